@@ -1,0 +1,15 @@
+#include "bindings/binding.hpp"
+#include "kernels/additive.hpp"
+#include "kernels/distances.hpp"
+
+namespace akic {
+
+void register_kernels(py::module_& m) {
+  define(m, "l1_distances", l1_distances, "x", "y", "out", "threads");
+  define(m, "l1_byte_distances", l1_byte_distances, "x", "y", "signed", "out", "threads");
+  define(m, "chi2_distances", chi2_distances, "x", "y", "largest", "out", "threads");
+  define(m, "build_table", build_table, "x", "coefficients", "basis", "table", "threads");
+  define(m, "score_table", score_table, "x", "table", "hats", "scores", "threads");
+}
+
+}  // namespace akic

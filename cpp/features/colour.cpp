@@ -1,0 +1,84 @@
+#include "features/colour.hpp"
+
+#include "support/simd.hpp"
+
+namespace akic {
+namespace {
+
+using namespace simd;
+
+// Powers are taken about mid-grey, which keeps two more bits when their means are subtracted.
+constexpr float kCentre = 0.5f;
+// What is left of that subtraction in a flat cell is rounding error, of about this size.
+constexpr float kLeastVariance = 2e-7f;
+
+// A pixel is the Quads (c, c^2) or (c, c^2, c^3, 0).
+class MomentDescriber final : public CellDescriber {
+ public:
+  MomentDescriber(const Image& image, const bool& third, Out<float>& descriptors)
+      : image_(image), third_(third), depth_(third ? 16 : 8), descriptors_(descriptors) {}
+
+  void pixels(Index y, float* out) override {
+    const float* in = image_.row(y);
+    const Index width = image_.width();
+    for (Index x = 0; x < width; ++x, out += depth_) {
+      const Quad c = pixel(in, x, width) - kCentre;
+      store(out, c);
+      store(out + 4, c * c);
+      if (!third_) continue;
+      store(out + 8, c * c * c);
+      store(out + 12, Quad{});
+    }
+  }
+
+  void finish(float* cell, Index count) override {
+    for (Index i = 0; i < count; ++i, cell += depth_) {
+      const Quad mean = load<Quad>(cell), spread = load<Quad>(cell + 4) - mean * mean;
+      const Quad variance = spread > kLeastVariance ? spread : Quad{};
+      if (third_) {
+        const Quad skew = load<Quad>(cell + 8) - mean * (3 * variance + mean * mean);
+        for (int c = 0; c < 3; ++c) cell[6 + c] = variance[c] > 0 ? std::cbrt(skew[c]) : 0;
+      }
+      const Quad deviation = sqrt(variance);
+      store(cell, mean + kCentre);
+      std::memcpy(cell + 3, &deviation, 3 * sizeof(float));
+    }
+  }
+
+  void describe(Index number, std::span<const float* const> cells) override {
+    float* out = row_of(descriptors_, number);
+    for (const float* cell : cells) {
+      if (third_) {
+        out = std::copy_n(cell, 9, out);
+      } else {
+        std::memcpy(out, cell, 6 * sizeof(float));
+        out += 6;
+      }
+    }
+  }
+
+ private:
+  Quad pixel(const float* row, Index x, Index width) const {
+    if (image_.channels == 1) return splat<Quad>(row[x]);
+    return x + 1 < width ? load<Quad>(row + 3 * x) : load_first<Quad>(row + 3 * x, 3);
+  }
+
+  const Image& image_;
+  const bool third_;
+  const Index depth_;
+  Out<float>& descriptors_;
+};
+
+}  // namespace
+
+void colour_moments(const Image& image, const Grid& grid, int cells, Index cell_size, bool third,
+                    Out<float> descriptors, const Workers& workers) {
+  require(cell_size > 0, "cells must have a positive size");
+  require(
+      descriptors.rows() == grid.size() && descriptors.cols() == cells * cells * (third ? 9 : 6),
+      "the output must have a row of moments for each grid point");
+  pool_cells<MomentDescriber>(image, grid, CellWindow::boxes(cells, cell_size), third ? 16 : 8,
+                              workers, third, descriptors);
+}
+
+}  // namespace akic

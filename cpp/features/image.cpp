@@ -1,0 +1,144 @@
+#include "features/image.hpp"
+
+#include "support/simd.hpp"
+#include "support/weighted_sum.hpp"
+
+namespace akic {
+namespace {
+
+using namespace simd;
+
+// Tasks of about this many values keep small images on one thread.
+Index rows_per_task(Index row_size) { return std::max<Index>(8, 32768 / row_size); }
+
+// Output i is the sum over t of weights(i, t) * input[first[i] + t].
+struct Resampler {
+  std::vector<Index> first;
+  Matrix<float> weights;
+
+  Resampler(Index from, Index to) : first(to) {
+    const double ratio = double(from) / double(to);
+    // Linear interpolation is the average over a window one input pixel wide.
+    const double window = std::max(ratio, 1.0);
+    const Index taps = std::min(from, Index(std::ceil(window)) + 1);
+    weights.resize(to, taps);
+    for (Index i = 0; i < to; ++i) {
+      const double low = std::clamp((i + 0.5) * ratio - window / 2, 0.0, from - window);
+      first[i] = std::min(Index(low), from - taps);
+      for (Index t = 0; t < taps; ++t) {
+        const double left = double(first[i] + t);
+        const double overlap = std::min(left + 1, low + window) - std::max(left, low);
+        weights(i, t) = float(std::max(overlap, 0.0) / window);
+      }
+    }
+  }
+};
+
+// A Quad carries a colour pixel and one value beyond it, so both rows need one spare entry.
+template <class Pixel, int channels, int fixed_taps>
+void resample_row(const Resampler& across, const float* in, float* out) {
+  const Index taps = fixed_taps ? fixed_taps : across.weights.cols();
+  const float* weight = across.weights.data();
+  for (const Index first : across.first) {
+    Pixel total{};
+    for (Index t = 0; t < taps; ++t) total += *weight++ * load<Pixel>(in + (first + t) * channels);
+    store(out, total);
+    out += channels;
+  }
+}
+
+template <class Pixel, int channels>
+void resample_row(const Resampler& across, const float* in, float* out) {
+  switch (across.weights.cols()) {
+    case 2:
+      return resample_row<Pixel, channels, 2>(across, in, out);
+    case 3:
+      return resample_row<Pixel, channels, 3>(across, in, out);
+    default:
+      return resample_row<Pixel, channels, 0>(across, in, out);
+  }
+}
+
+template <int out_channels, class Convert>
+void convert_colours(const Image& rgb, Out<float> out, const Workers& workers, Convert convert) {
+  require(rgb.channels == 3, "the image must have three channels");
+  require(out.rows() == rgb.height() && out.cols() == rgb.width() * out_channels,
+          "the output must have the size of the image");
+  const Index width = rgb.width();
+  parallel_blocks(workers, rgb.height(), rows_per_task(width), [&](Index begin, Index end) {
+    for (Index y = begin; y < end; ++y) {
+      const float* __restrict in = rgb.row(y);
+      float* __restrict target = row_of(out, y);
+      for (Index x = 0; x < width; ++x) {
+        convert(in[3 * x], in[3 * x + 1], in[3 * x + 2], target + out_channels * x);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void resize(const Image& image, Out<float> out, const Workers& workers) {
+  require(image.values.size() > 0 && out.size() > 0, "images must not be empty");
+  require(out.cols() % image.channels == 0, "the output must have the image's channels");
+  const Resampler down(image.height(), out.rows());
+  const Resampler across(image.width(), out.cols() / image.channels);
+  parallel_blocks(workers, out.rows(), rows_per_task(out.cols()), [&](Index begin, Index end) {
+    Vector<float> wide = Vector<float>::Zero(image.values.cols() + 1), narrow(out.cols() + 1);
+    std::vector<const float*> rows(down.weights.cols());
+    for (Index y = begin; y < end; ++y) {
+      for (Index t = 0; t < down.weights.cols(); ++t) rows[t] = image.row(down.first[y] + t);
+      weighted_sum(rows, row_of(down.weights, y), image.values.cols(), wide.data());
+      if (image.channels == 1) {
+        resample_row<float, 1>(across, wide.data(), row_of(out, y));
+      } else {
+        resample_row<Quad, 3>(across, wide.data(), narrow.data());
+        out.row(y) = narrow.head(out.cols());
+      }
+    }
+  });
+}
+
+void to_grey(const Image& rgb, Out<float> out, const Workers& workers) {
+  convert_colours<1>(rgb, out, workers, [](float r, float g, float b, float* grey) {
+    *grey = g + 0.299f * (r - g) + 0.114f * (b - g);  // In this form, r = g = b stays exact.
+  });
+}
+
+void to_hsv(const Image& rgb, Out<float> out, const Workers& workers) {
+  convert_colours<3>(rgb, out, workers, [](float r, float g, float b, float* hsv) {
+    const float value = std::max(r, std::max(g, b)), range = value - std::min(r, std::min(g, b));
+    const float turn = value == r ? g - b : value == g ? b - r + 2 * range : r - g + 4 * range;
+    const float hue = turn / (6 * range + 1e-30f);
+    hsv[0] = hue < 0 ? hue + 1 : hue;
+    hsv[1] = range / (value + 1e-30f);
+    hsv[2] = value;
+  });
+}
+
+void smooth(In<float> plane, float sigma, Out<float> out, const Workers& workers) {
+  require(sigma > 0 && plane.size() > 0, "smoothing needs a positive sigma and an image");
+  require(out.rows() == plane.rows() && out.cols() == plane.cols(),
+          "the output must have the size of the image");
+  const Index radius = std::max<Index>(1, std::lround(3.5f * sigma)), width = plane.cols();
+  const Index taps = 2 * radius + 1;
+  Vector<float> kernel = Vector<float>::LinSpaced(taps, -float(radius), float(radius));
+  kernel = (kernel.array().square() / (-2 * sigma * sigma)).exp();
+  kernel /= kernel.sum();
+
+  const Image image{plane};
+  parallel_blocks(workers, plane.rows(), rows_per_task(width), [&](Index begin, Index end) {
+    Vector<float> line(width + 2 * radius);
+    std::vector<const float*> rows(taps), shifts(taps);
+    for (Index t = 0; t < taps; ++t) shifts[t] = line.data() + t;
+    for (Index y = begin; y < end; ++y) {
+      for (Index t = 0; t < taps; ++t) rows[t] = image.row(y + t - radius);
+      weighted_sum(rows, kernel.data(), width, line.data() + radius);
+      line.head(radius).setConstant(line[radius]);
+      line.tail(radius).setConstant(line[radius + width - 1]);
+      weighted_sum(shifts, kernel.data(), width, row_of(out, y));
+    }
+  });
+}
+
+}  // namespace akic

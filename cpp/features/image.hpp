@@ -1,0 +1,31 @@
+// Images, and the resampling and smoothing that pyramids are made of.
+#pragma once
+
+#include "support/parallel.hpp"
+
+namespace akic {
+
+// One or three interleaved channels: `values` is height x (width * channels).
+struct Image {
+  In<float> values;
+  int channels = 1;
+
+  Index height() const { return values.rows(); }
+  Index width() const { return values.cols() / channels; }
+  const float* row(Index y) const { return row_of(values, std::clamp<Index>(y, 0, height() - 1)); }
+};
+
+// Fills `out` with the image at another size: area averaging where an axis shrinks, linear
+// interpolation where it grows. The outer edges of the two images coincide.
+void resize(const Image& image, Out<float> out, const Workers& workers);
+
+// Luma with the weights of Rec. 601.
+void to_grey(const Image& rgb, Out<float> out, const Workers& workers);
+
+// Hue, saturation and value, each in 0..1.
+void to_hsv(const Image& rgb, Out<float> out, const Workers& workers);
+
+// Gaussian smoothing of one plane, cut at 3.5 sigma, with the border pixels repeated.
+void smooth(In<float> plane, float sigma, Out<float> out, const Workers& workers);
+
+}  // namespace akic

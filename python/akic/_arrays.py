@@ -1,0 +1,81 @@
+"""Array types, and the checks that public functions make once, at the boundary."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from akic._errors import InputError
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Flags = NDArray[np.int8]
+"""Labels, images by classes: 1 is yes, -1 is no, and 0 leaves the image out for that class."""
+
+
+def as_numbers(values: ArrayLike, name: str) -> Array:
+    """Return an array of real numbers, of whatever type they have."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a dense, rectangular array of numbers") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def require_finite(array: Array, name: str) -> None:
+    """Refuse NaN and infinity, without making a copy."""
+    if array.dtype.kind == "f" and array.size and not np.isfinite([array.min(), array.max()]).all():
+        raise InputError(f"{name} contains NaN, infinity or a value too large for {array.dtype}")
+
+
+def as_matrix(
+    values: ArrayLike,
+    name: str,
+    dtype: DTypeLike = np.float32,
+    *,
+    columns: int | None = None,
+    finite: bool = True,
+) -> Array:
+    """Return a C-contiguous matrix with a row for each sample.
+
+    Pass ``finite=False`` where NaN would show in a smaller result, and check that instead.
+    """
+    array = as_numbers(values, name)
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise InputError(f"{name} must have shape (samples, features), not {array.shape}")
+    if columns is not None and array.shape[1] != columns:
+        raise InputError(f"{name} must have {columns} columns, not {array.shape[1]}")
+    with np.errstate(over="ignore"):
+        matrix = np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+    if finite:
+        require_finite(matrix, name)
+    return matrix
+
+
+def as_pixels(image: ArrayLike, name: str = "image") -> Floats:
+    """Return a float32 image, (H, W) or (H, W, 3). Integers are scaled by their type's range."""
+    array = as_numbers(image, name)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.size == 0 or not (array.ndim == 2 or array.shape[2:] == (3,)):
+        raise InputError(f"{name} must have shape (H, W) or (H, W, 3), not {array.shape}")
+    if array.dtype.kind == "u" and array.itemsize <= 2:
+        return np.divide(array, np.iinfo(array.dtype).max, dtype=np.float32, order="C")
+    if array.dtype.kind in "iu":
+        raise InputError(f"{name} must be uint8, uint16 or float in 0..1, not {array.dtype}")
+    return as_matrix(array.reshape(len(array), -1), name).reshape(array.shape)
+
+
+def as_flags(labels: ArrayLike, name: str) -> Flags:
+    """Return labels as 1, -1 and 0. Without any -1, a 0 means no instead of left out."""
+    values = as_numbers(labels, name)
+    if not ((values == 0) | (values == 1) | (values == -1)).all():
+        raise InputError(f"{name} must hold only 1, 0 and -1, or booleans")
+    flags = values.astype(np.int8)
+    return flags if (flags < 0).any() else 2 * flags - np.int8(1)

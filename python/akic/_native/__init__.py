@@ -1,0 +1,33 @@
+"""Loads the extension module of the best instruction-set level that the processor has."""
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from akic._errors import InputError
+from akic._native._cpu import supported_levels
+
+LEVELS = ("baseline", "avx2", "avx512")
+
+
+def available_levels() -> list[str]:
+    """Return the levels that are built and that this processor can run, the lowest first."""
+    return [name for name in supported_levels() if find_spec(f"{__name__}._{name}")]
+
+
+def _chosen_level() -> str:
+    limit = os.environ.get("AKIC_ISA", "").lower() or LEVELS[-1]
+    if limit not in LEVELS:
+        raise InputError(f"AKIC_ISA must be one of {', '.join(LEVELS)}, not {limit!r}")
+    return [name for name in available_levels() if name in LEVELS[: LEVELS.index(limit) + 1]][-1]
+
+
+level = _chosen_level()
+
+if TYPE_CHECKING:
+    from akic._native import _baseline as core
+else:
+    core = import_module(f"{__name__}._{level}")
+
+__all__ = ["available_levels", "core", "level"]

@@ -1,0 +1,101 @@
+"""Frozen dataclasses that check their own fields and can be written to a model file.
+
+A record's class name is its tag in saved files, so renaming one is a change of format.
+"""
+
+import dataclasses
+import hashlib
+import math
+import numbers
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, dataclass_transform, get_args, get_origin
+
+import numpy as np
+
+from akic._errors import InputError
+
+
+class Bound:
+    """Annotates a number with the values that it may take."""
+
+    def __init__(self, holds: Callable[[float], bool], description: str) -> None:
+        self.holds, self.description = holds, description
+
+
+Count = Annotated[int, Bound(lambda value: value >= 1, "a whole number of at least 1")]
+Natural = Annotated[int, Bound(lambda value: value >= 0, "a whole number of at least 0")]
+Positive = Annotated[float, Bound(lambda value: 0 < value < math.inf, "a number above 0")]
+NonNegative = Annotated[float, Bound(lambda value: 0 <= value < math.inf, "a number of at least 0")]
+Fraction = Annotated[float, Bound(lambda value: 0 < value <= 1, "a number in (0, 1]")]
+
+
+def checked(name: str, value: Any, annotation: Any) -> Any:
+    """Return `value` as a plain Python value if its Literal, bool or bounded type allows it."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal and not (isinstance(value, str | int) and value in arguments):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, arguments))}, not {value!r}")
+    if origin is Annotated and isinstance(bound := arguments[1], Bound):
+        kind = numbers.Integral if arguments[0] is int else numbers.Real
+        if not (isinstance(value, kind) and bound.holds(float(value))):
+            raise InputError(f"{name} must be {bound.description}, not {value!r}")
+        return arguments[0](value)
+    if origin is tuple:
+        return tuple(value)
+    return bool(value) if annotation is bool else value
+
+
+@dataclass_transform(frozen_default=True)
+class Record:
+    """Makes each subclass a frozen dataclass that `akic.io.archive` may rebuild."""
+
+    types: ClassVar[dict[str, type["Record"]]] = {}
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid"}
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True)(cls)
+        Record.types.setdefault(cls.__name__, cls)
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = checked(field.name, getattr(self, field.name), field.type)
+            object.__setattr__(self, field.name, value)
+
+    def fields(self) -> dict[str, Any]:
+        """Return the fields by name."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
+def fingerprint(*parts: object) -> str:
+    """Return 32 hex digits that depend on the contents of records, arrays and plain values."""
+    digest = hashlib.sha256()
+
+    def add(part: object) -> None:
+        if isinstance(part, Record):
+            add((type(part).__name__, *part.fields().items()))
+        elif isinstance(part, np.ndarray):
+            add((part.dtype.str, part.shape))
+            digest.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        elif isinstance(part, tuple | list):
+            digest.update(f"({len(part)}".encode())
+            for item in part:
+                add(item)
+        else:
+            digest.update(f"{part!r},".encode())
+
+    add(parts)
+    return digest.hexdigest()[:32]
+
+
+def generator(*parts: object) -> np.random.Generator:
+    """Return a random generator that is seeded by names and settings, never by a position."""
+    return np.random.default_rng(int(fingerprint(*parts), 16))
+
+
+def seed_of(random_state: Any) -> int:
+    """Return the seed that a scikit-learn `random_state` stands for."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**31))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return int(checked("random_state", random_state, Natural))

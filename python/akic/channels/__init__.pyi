@@ -1,0 +1,11 @@
+from ._deep import Dinov2 as Dinov2
+from ._inputs import Distances as Distances
+from ._inputs import Kernel as Kernel
+from ._presets import preset as preset
+from ._recipe import Channel as Channel
+from ._recipe import InputChannel as InputChannel
+from ._recipe import Recipe as Recipe
+from ._samplers import Dense as Dense
+from ._samplers import Dog as Dog
+from ._samplers import HarrisLaplace as HarrisLaplace
+from ._whole import Custom as Custom

@@ -1,0 +1,126 @@
+"""Recipes: lists of channels, with the settings that they share."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from akic._errors import InputError, some_of
+from akic._records import Count, Natural, Positive, Record
+from akic.channels._deep import Dinov2
+from akic.channels._samplers import Dense, Dog, HarrisLaplace
+from akic.channels._whole import Custom
+from akic.encoding._encoders import BagOfWords, Fisher, Mean, SuperVector, Vlad
+from akic.encoding._regions import Layout
+from akic.features._colour import ColourHistogram, ColourMoments
+from akic.features._hog import Hog
+from akic.features._lbp import Lbp
+from akic.features._sift import Sift
+from akic.io.files import PathLike
+from akic.io.tables import read_text
+from akic.kernels._distances import Metric
+
+
+class _ByKind:
+    """Tells pydantic, once it is imported, that the field `kind` picks a union's member."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic import Discriminator
+
+        return handler.generate_schema(Annotated[source, Discriminator("kind")])
+
+
+AnyDescriptor = Annotated[
+    Sift | ColourMoments | ColourHistogram | Hog | Lbp | Dinov2 | Custom, _ByKind()
+]
+AnySampler = Annotated[Dense | HarrisLaplace | Dog, _ByKind()]
+AnyEncoder = Annotated[Fisher | SuperVector | Vlad | BagOfWords | Mean, _ByKind()]
+Kernel = Literal["direct", "rows", "exponential", "linear", "polynomial", "rbf"]
+InputKind = Literal["vectors", "text", "distances", "kernel"]
+
+
+class Channel(Record):
+    """One way from an image to a vector, and from two vectors to a kernel."""
+
+    name: str
+    descriptor: AnyDescriptor = Sift()
+    sampler: AnySampler = Dense()
+    """Not used by descriptors that take the whole image."""
+    encoder: AnyEncoder = Fisher()
+    regions: Layout = "whole"
+    distance: Metric = "l1"
+    kernel: Kernel = "direct"
+    """"linear", "polynomial" and "rbf" bring their own distance."""
+    dimensions: Natural = 60
+    """Descriptors are reduced to this many by PCA; 0 keeps them as they are."""
+    located: bool = True
+    """Append each descriptor's position, scale and contrast."""
+    vocabulary_sampler: AnySampler | None = None
+    """Learn PCA and the vocabulary from this sampler instead, and so share them with its channels."""
+
+
+class InputChannel(Record):
+    """A channel whose data the user passes under `name`, at training and at prediction."""
+
+    name: str
+    kind: InputKind = "vectors"
+    distance: Metric = "l1"
+    kernel: Kernel = "direct"
+
+
+class Recipe(Record):
+    """What is computed from images, and how the classifiers are trained."""
+
+    channels: tuple[Channel, ...] = ()
+    inputs: tuple[InputChannel, ...] = ()
+    max_pixels: Count = 100_000
+    """Larger images are reduced to this size,"""
+    min_pixels: Count = 16_000
+    """and smaller ones enlarged to this."""
+    sample_images: Count = 500
+    sample_descriptors: Count = 200_000
+    """PCA and vocabularies are learned from so many descriptors of so many training images."""
+    C: Positive = 5.0
+    learner: Literal["svm", "logistic"] = "svm"
+    folds: Literal[2, 3] = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if repeated := {name for name in self.names if self.names.count(name) > 1}:
+            raise InputError(f"each channel needs a name of its own: {some_of(sorted(repeated))}")
+        if self.min_pixels > self.max_pixels:
+            raise InputError(f"min_pixels, {self.min_pixels}, must not exceed max_pixels")
+        for channel in self.channels:
+            if channel.distance == "chi2" and not isinstance(channel.encoder, BagOfWords):
+                if channel.encoder.in_bytes or channel.dimensions or channel.located:
+                    raise InputError(
+                        f"channel {channel.name!r}: chi2 needs values that are never negative: a bag "
+                        "of words, or a mean with dimensions = 0 and located = false"
+                    )
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the image channels, then of the inputs."""
+        return [channel.name for channel in (*self.channels, *self.inputs)]
+
+    @property
+    def functions(self) -> list[str]:
+        """The names of the user's descriptor functions."""
+        own = (c.descriptor.name for c in self.channels if isinstance(c.descriptor, Custom))
+        return list(dict.fromkeys(own))
+
+    @staticmethod
+    def read(path: PathLike) -> "Recipe":
+        """Read a recipe from a TOML file whose keys are these classes' fields."""
+        from pydantic import TypeAdapter, ValidationError
+
+        try:
+            return TypeAdapter(Recipe).validate_python(tomllib.loads(read_text(Path(path))))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path} is not valid TOML: {error}") from error
+        except ValidationError as error:
+            faults = (
+                f"{'.'.join(map(str, fault['loc'])) or 'recipe'}: "
+                + fault["msg"].removeprefix("Value error, ").replace("keyword argument", "key")
+                for fault in error.errors()
+            )
+            raise InputError(f"{path}: {'; '.join(faults)}") from error

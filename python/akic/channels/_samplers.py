@@ -1,0 +1,80 @@
+"""Samplers: where in an image a local descriptor is taken."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from akic._arrays import Floats
+from akic._records import Count, NonNegative, Positive, Record
+from akic.channels._picture import Picture
+from akic.features._descriptor import Descriptor, Features
+from akic.features._keypoints import dog_keypoints, harris_laplace
+
+
+class Part(NamedTuple):
+    """Descriptors from one size of the image."""
+
+    features: Features
+    shape: tuple[int, ...]
+    """Of the image that the frames refer to."""
+    zoom: float = 1.0
+    """That image's size, relative to the working size."""
+    weight: float = 1.0
+    """Of each descriptor."""
+
+
+class Sampler(Record, ABC):
+    @abstractmethod
+    def sample(self, picture: Picture, descriptor: Descriptor) -> Iterator[Part]:
+        """Describe a picture."""
+
+
+class Dense(Sampler):
+    """A grid on each level of a pyramid."""
+
+    step: Count = 4
+    levels: Count = 6
+    first: Positive = 2**0.5
+    """The size of the first level, relative to the working size."""
+    ratio: Positive = 2**0.5
+    """Each level is this many times smaller than the one before."""
+    balance: NonNegative = 0.0
+    """With 0 every descriptor counts the same, so fine levels dominate; with 1 every level does."""
+    kind: Literal["dense"] = "dense"
+
+    def sample(self, picture: Picture, descriptor: Descriptor) -> Iterator[Part]:
+        for zoom in (self.first / self.ratio**i for i in range(self.levels)):
+            pixels = picture.level(zoom, colour=descriptor.uses_colour)
+            features = descriptor.on_grid(pixels, self.step)
+            yield Part(features, pixels.shape, zoom, zoom ** (-2 * self.balance))
+
+
+class _Keypoints(Sampler):
+    @abstractmethod
+    def frames(self, grey: Floats) -> Floats: ...
+
+    def sample(self, picture: Picture, descriptor: Descriptor) -> Iterator[Part]:
+        frames = picture.once(self, lambda: self.frames(picture.level(1, colour=False)))
+        pixels = picture.level(1, colour=descriptor.uses_colour)
+        yield Part(descriptor.at_frames(pixels, frames), pixels.shape)
+
+
+class HarrisLaplace(_Keypoints):
+    """Upright patches at `akic.features.harris_laplace` corners."""
+
+    threshold: Positive = 1e-10
+    max_points: Count = 1000
+    kind: Literal["harris_laplace"] = "harris_laplace"
+
+    def frames(self, grey: Floats) -> Floats:
+        return harris_laplace(grey, threshold=self.threshold, max_points=self.max_points)
+
+
+class Dog(_Keypoints):
+    """Oriented patches at `akic.features.dog_keypoints` blobs."""
+
+    contrast: Positive = 0.01
+    kind: Literal["dog"] = "dog"
+
+    def frames(self, grey: Floats) -> Floats:
+        return dog_keypoints(grey, contrast=self.contrast)

@@ -1,0 +1,71 @@
+"""A first, quick pass that proves every image readable and names it by its content."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from akic._errors import InputError
+from akic._runtime import Runtime, batches, require_visible
+from akic.channels._picture import Facts, ImageLike, inspect, is_path
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Readable images, each with a hash of its content."""
+
+    images: Sequence[ImageLike]
+    facts: Sequence[Facts]
+
+    @property
+    def keys(self) -> list[str]:
+        return [fact.key for fact in self.facts]
+
+    @property
+    def white(self) -> int:
+        """The white level that holds all 16-bit images, or 0 if there are none."""
+        return max(fact.white for fact in self.facts)
+
+    def distinct(self) -> dict[str, ImageLike]:
+        """Return one image for each key, by key: an order as good as random, and always the same."""
+        by_key = dict(zip(self.keys, self.images, strict=True))
+        return {key: by_key[key] for key in sorted(by_key)}
+
+
+def _inspect_all(remote: bool, images: Sequence[ImageLike]) -> list[Facts | InputError]:
+    results: list[Facts | InputError] = []
+    for image in images:
+        if remote and isinstance(image, Path):
+            require_visible(image)
+        try:
+            results.append(inspect(image))
+        except InputError as error:
+            results.append(error)
+    return results
+
+
+def located(images: Sequence[ImageLike], runtime: Runtime) -> Sequence[ImageLike]:
+    """Make paths absolute for workers, which have working folders of their own."""
+    if runtime.executor is None:
+        return images
+    return [Path(image).absolute() if is_path(image) else image for image in images]  # type: ignore[arg-type]
+
+
+def survey(images: Sequence[ImageLike], runtime: Runtime) -> list[Facts | InputError]:
+    """Return each image's facts, or why it cannot be read."""
+    size = min(256 if runtime.executor else 16, -(-len(images) // runtime.workers))
+    tasks = [located(images[part], runtime) for part in batches(len(images), size)]
+    look = partial(_inspect_all, runtime.executor is not None)
+    results = list(chain.from_iterable(runtime.map(look, tasks, "Checking images")))
+    for i, (image, result) in enumerate(zip(images, results, strict=True)):
+        if isinstance(result, InputError) and not is_path(image):
+            results[i] = InputError(f"images[{i}]: {result}")
+    return results
+
+
+def readable(images: Sequence[ImageLike], results: Sequence[Facts | InputError]) -> Corpus:
+    """Return the corpus, or refuse with every image that cannot be read."""
+    if faults := [str(result) for result in results if isinstance(result, InputError)]:
+        raise InputError("\n  ".join([f"{len(faults)} of {len(images)} images cannot be read:", *faults]))
+    return Corpus(images, [result for result in results if isinstance(result, Facts)])

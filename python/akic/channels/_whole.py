@@ -1,0 +1,50 @@
+"""Descriptors that take the whole image and choose their own places in it."""
+
+from abc import ABC, abstractmethod
+from typing import Literal
+
+import numpy as np
+
+from akic._arrays import Floats, as_matrix, as_numbers
+from akic._errors import InputError
+from akic._records import Record
+from akic.channels._picture import Picture
+from akic.features._descriptor import Features
+
+
+class WholeImage(Record, ABC):
+    """A descriptor that needs no sampler."""
+
+    @abstractmethod
+    def features(self, picture: Picture) -> Features:
+        """Describe a picture, with frames in its working size."""
+
+
+def at_centre(descriptors: Floats, picture: Picture) -> Features:
+    """Place descriptors that have no position in the middle of the picture."""
+    height, width = picture.pixels.shape[:2]
+    frame = np.array([(width - 1) / 2, (height - 1) / 2, 1], np.float32)
+    return Features(descriptors, np.tile(frame, (len(descriptors), 1)))
+
+
+class Custom(WholeImage):
+    """The user's own function, passed in ``inputs`` under `name` at training and at prediction.
+
+    It gets a float32 image at the recipe's working size, and returns one vector, (n, D)
+    descriptors, or a pair of those and their (n, 3) frames: x, y and scale.
+    """
+
+    name: str
+    kind: Literal["custom"] = "custom"
+
+    def features(self, picture: Picture) -> Features:
+        result = picture.functions[self.name](picture.pixels.copy())
+        given, frames = result[:2] if isinstance(result, tuple) else (result, None)
+        title = f"the result of input {self.name!r}"
+        descriptors = as_matrix(np.atleast_2d(as_numbers(given, title)), title)
+        if frames is None:
+            return at_centre(descriptors, picture)
+        frames = as_matrix(frames, f"the frames of input {self.name!r}", columns=3)
+        if len(frames) != len(descriptors) or (frames[:, 2] <= 0).any():
+            raise InputError(f"{title} needs a frame with a positive scale for each descriptor")
+        return Features(descriptors, frames)

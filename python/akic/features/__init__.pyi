@@ -1,0 +1,17 @@
+from ._colour import ColourHistogram as ColourHistogram
+from ._colour import ColourMoments as ColourMoments
+from ._colour import colour_histograms as colour_histograms
+from ._colour import colour_moments as colour_moments
+from ._descriptor import Descriptor as Descriptor
+from ._descriptor import Features as Features
+from ._hog import Hog as Hog
+from ._hog import hog as hog
+from ._keypoints import dog_keypoints as dog_keypoints
+from ._keypoints import harris_laplace as harris_laplace
+from ._lbp import Lbp as Lbp
+from ._lbp import lbp as lbp
+from ._lbp import lbp_codes as lbp_codes
+from ._pyramid import pyramid as pyramid
+from ._sift import Sift as Sift
+from ._sift import dense_sift as dense_sift
+from ._sift import sift as sift

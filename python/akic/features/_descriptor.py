@@ -1,0 +1,117 @@
+"""What all local descriptors share: running on a grid, and running at keypoints."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from akic._arrays import Array, Floats, as_matrix, as_pixels
+from akic._errors import InputError
+from akic._native import core
+from akic._native.threads import thread_count
+from akic._records import Count, Record, checked
+from akic.features._pyramid import interleaved, to_grey
+
+_SCALES_PER_PATCH = 12  # A descriptor spans this many times its frame's scale: 4 bins of 3.
+_MOSAIC_COLUMNS = 16
+
+
+class Features(NamedTuple):
+    """Local descriptors, and where they were taken."""
+
+    descriptors: Floats
+    """(n, dimension)"""
+    frames: Floats
+    """(n, 3): x, y and scale; oriented keypoints have the angle in radians as a fourth column."""
+    contrast: Floats | None = None
+    """(n,): each patch's mean gradient magnitude, where the descriptor measures it."""
+    facing: Floats | None = None
+    """(n,): -1 where a descriptor was mirrored and 1 elsewhere, where mirroring is on."""
+
+
+class Grid(NamedTuple):
+    """Patch (i, j) has its first pixel at x = margin + j step, y = margin + i step."""
+
+    rows: int
+    columns: int
+    step: int
+    margin: int
+
+    def empty(self, dimension: int) -> Floats:
+        return np.empty((self.rows * self.columns, dimension), np.float32)
+
+
+Described = tuple[Floats] | tuple[Floats, Floats, Floats | None]
+"""Descriptors, and perhaps their contrast and facing."""
+
+
+class Descriptor(Record, ABC):
+    """The settings of a local descriptor. A subclass only says how to describe a grid."""
+
+    uses_colour: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def span(self) -> int:
+        """The nominal side of a patch, in pixels."""
+
+    @property
+    def extent(self) -> int:
+        """The side of the part of a patch that must lie inside the image."""
+        return self.span
+
+    @property
+    def margin(self) -> int:
+        """How far beyond that part the descriptor reads."""
+        return 1
+
+    @abstractmethod
+    def describe(self, pixels: Floats, grid: Grid) -> Described:
+        """Describe each patch of the grid, row by row."""
+
+    def dense(self, image: ArrayLike, step: int) -> Features:
+        """Describe every `step`-th patch that fits in the image."""
+        return self.on_grid(self._prepared(image), checked("step", step, Count))
+
+    def at(self, image: ArrayLike, frames: ArrayLike) -> Features:
+        """Describe the patches around rows of x, y, scale and, optionally, an angle in radians."""
+        points = as_matrix(frames, "frames")
+        if points.shape[1] not in (3, 4) or (points[:, 2] <= 0).any():
+            raise InputError("frames must be rows of x, y, a positive scale and perhaps an angle")
+        return self.at_frames(self._prepared(image), points)
+
+    def on_grid(self, pixels: Floats, step: int) -> Features:
+        """Do the work of `dense` on pixels that are already checked and converted."""
+        rows, columns = (max(0, (side - self.extent) // step + 1) for side in pixels.shape[:2])
+        centres = np.arange(max(rows, columns), dtype=np.float32) * step + (self.extent - 1) / 2
+        frames = np.empty((rows, columns, 3), np.float32)
+        frames[..., 0], frames[..., 1] = centres[:columns], centres[:rows, None]
+        frames[..., 2] = self.span / _SCALES_PER_PATCH
+        descriptors, *notes = self.describe(pixels, Grid(rows, columns, step, 0))
+        return Features(descriptors, frames.reshape(-1, 3), *notes)  # type: ignore[arg-type]
+
+    def at_frames(self, pixels: Floats, frames: Floats) -> Features:
+        """Do the work of `at`: resample the patches side by side, and describe that as a grid."""
+        size, count = self.extent + 2 * self.margin, len(frames)
+        rows = max(1, -(-count // _MOSAIC_COLUMNS))
+        sampling = np.zeros((count, 4), np.float32)
+        sampling[:, : frames.shape[1]] = frames
+        sampling[:, 2] *= _SCALES_PER_PATCH / self.span
+        mosaic = np.zeros((rows * size, _MOSAIC_COLUMNS * size, *pixels.shape[2:]), np.float32)
+        target = mosaic.reshape(len(mosaic), -1)
+        core.sample_patches(interleaved(pixels), sampling, size, target, thread_count())
+        described = self.describe(mosaic, Grid(rows, _MOSAIC_COLUMNS, size, self.margin))
+        descriptors, *notes = (None if part is None else part[:count] for part in described)
+        return Features(descriptors, frames, *notes)  # type: ignore[arg-type]
+
+    def _prepared(self, image: ArrayLike) -> Floats:
+        pixels = as_pixels(image)
+        return pixels if self.uses_colour else to_grey(pixels)
+
+
+def code_histograms(codes: Array, grid: Grid, size: int, bins: int) -> Floats:
+    """Return the share of each of `bins` codes in each size x size patch of the grid."""
+    out = grid.empty(bins)
+    core.code_histograms(codes, grid, size, out, thread_count())
+    return out

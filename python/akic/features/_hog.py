@@ -1,0 +1,51 @@
+"""Histograms of oriented gradients (Dalal and Triggs, 2005)."""
+
+from typing import Annotated, Literal
+
+from numpy.typing import ArrayLike
+
+from akic._arrays import Floats
+from akic._native import core
+from akic._native.threads import thread_count
+from akic._records import Bound, Count
+from akic.features._descriptor import Described, Descriptor, Features, Grid
+from akic.features._pyramid import interleaved
+
+
+class Hog(Descriptor):
+    """A block of cells of gradient orientations. `hog` describes the fields."""
+
+    cell_size: Count = 6
+    cells: Count = 3
+    bins: Annotated[int, Bound(lambda bins: bins >= 2, "a whole number of at least 2")] = 9
+    signed: bool = False
+    kind: Literal["hog"] = "hog"
+
+    @property
+    def span(self) -> int:
+        return self.cells * self.cell_size
+
+    def describe(self, pixels: Floats, grid: Grid) -> Described:
+        out = grid.empty(self.cells**2 * self.bins)
+        options = (self.cells, self.cell_size, self.bins, self.signed)
+        core.hog(interleaved(pixels), grid, *options, out, thread_count())
+        return (out,)
+
+
+def hog(
+    image: ArrayLike,
+    *,
+    step: int = 6,
+    cell_size: int = 6,
+    cells: int = 3,
+    bins: int = 9,
+    signed: bool = False,
+) -> Features:
+    """Compute a HOG block of `cells` x `cells` cells every `step` pixels.
+
+    Each pixel takes the gradient of its strongest colour channel and votes for the two nearest of
+    `bins` orientations, which span 180 degrees or, if `signed`, 360. Votes are weighted by a
+    Gaussian with a sigma of half the block. A block is normalised like SIFT, and indexed by
+    orientation + bins (column + cells row).
+    """
+    return Hog(cell_size, cells, bins, signed).dense(image, step)

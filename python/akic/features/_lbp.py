@@ -1,0 +1,62 @@
+"""Local binary patterns (Ojala, Pietikäinen and Mäenpää, 2002)."""
+
+from functools import cache
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from akic._arrays import Array, Floats, as_pixels
+from akic._native import core
+from akic._native.threads import thread_count
+from akic._records import Count
+from akic.features._descriptor import Described, Descriptor, Features, Grid, code_histograms
+from akic.features._pyramid import to_grey
+
+
+@cache
+def _code_table(uniform: bool) -> Array:
+    patterns = np.arange(256, dtype=np.uint8)
+    if not uniform:
+        return patterns
+    is_uniform = np.bitwise_count(patterns ^ (patterns << 1 | patterns >> 7)) <= 2
+    return np.where(is_uniform, np.cumsum(is_uniform) - 1, 58).astype(np.uint8)
+
+
+def _codes(grey: Floats, uniform: bool) -> Array:
+    codes = np.empty(grey.shape, np.uint8)
+    core.binary_patterns(grey, _code_table(uniform), codes, thread_count())
+    return codes
+
+
+class Lbp(Descriptor):
+    """A patch's shares of binary patterns. `lbp` describes the fields."""
+
+    size: Count = 16
+    uniform: bool = True
+    kind: Literal["lbp"] = "lbp"
+
+    uses_colour: ClassVar[bool] = False
+
+    @property
+    def span(self) -> int:
+        return self.size
+
+    def describe(self, pixels: Floats, grid: Grid) -> Described:
+        bins = 59 if self.uniform else 256
+        return (code_histograms(_codes(pixels, self.uniform), grid, self.size, bins),)
+
+
+def lbp_codes(image: ArrayLike, *, uniform: bool = False) -> Array:
+    """Return each pixel's local binary pattern, as an (H, W) uint8 array.
+
+    Bit b is set where neighbour b, clockwise from the top left, is at least the centre. With
+    `uniform`, the 58 patterns that change at most twice round the circle are numbered 0 to 57 in
+    ascending order, and all others are 58.
+    """
+    return _codes(to_grey(as_pixels(image)), bool(uniform))
+
+
+def lbp(image: ArrayLike, *, step: int = 8, size: int = 16, uniform: bool = True) -> Features:
+    """Compute the histogram of `lbp_codes` in each `size` x `size` patch, every `step` pixels."""
+    return Lbp(size, uniform).dense(image, step)

@@ -1,0 +1,71 @@
+"""Resampling and colour conversion of float32 images."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from akic._arrays import Floats, as_pixels
+from akic._native import core
+from akic._native.threads import thread_count
+from akic._records import Count, Positive, checked
+
+
+def interleaved(pixels: Floats) -> tuple[Floats, int]:
+    """Return an image as the native code takes it: rows of values, and the channel count."""
+    return pixels.reshape(len(pixels), -1), 1 if pixels.ndim == 2 else 3
+
+
+def resized(pixels: Floats, height: int, width: int) -> Floats:
+    """Resample by area averaging where an axis shrinks, and linearly where it grows."""
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    out = np.empty((height, width, *pixels.shape[2:]), np.float32)
+    core.resize(interleaved(pixels), out.reshape(height, -1), thread_count())
+    return out
+
+
+def zoomed(pixels: Floats, factor: float) -> Floats:
+    """Resample both axes by one factor, to at least one pixel."""
+    height, width = (max(1, round(side * factor)) for side in pixels.shape[:2])
+    return resized(pixels, height, width)
+
+
+def to_grey(pixels: Floats) -> Floats:
+    """Return the luma of a colour image, or a grey image as it is."""
+    if pixels.ndim == 2:
+        return pixels
+    out = np.empty(pixels.shape[:2], np.float32)
+    core.to_grey(interleaved(pixels), out, thread_count())
+    return out
+
+
+def to_rgb(pixels: Floats) -> Floats:
+    """Return a colour image as it is, or three copies of a grey one."""
+    return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], 3, axis=2)
+
+
+def to_hsv(pixels: Floats) -> Floats:
+    """Return hue, saturation and value, each in 0..1."""
+    rgb = to_rgb(pixels)
+    out = np.empty_like(rgb)
+    core.to_hsv(interleaved(rgb), out.reshape(len(out), -1), thread_count())
+    return out
+
+
+def pyramid(
+    image: ArrayLike, *, levels: int = 6, first: float = 2**0.5, ratio: float = 2**0.5
+) -> list[Floats]:
+    """Return the image at several sizes.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array
+    levels : int
+        The number of sizes.
+    first : float
+        The size of the first, relative to the image.
+    ratio : float
+        Each level is this many times smaller than the one before.
+    """
+    pixels = as_pixels(image)
+    first, ratio = checked("first", first, Positive), checked("ratio", ratio, Positive)
+    return [zoomed(pixels, first / ratio**i) for i in range(checked("levels", levels, Count))]

@@ -1,0 +1,101 @@
+"""SIFT descriptors (Lowe, 2004)."""
+
+from typing import ClassVar, Literal
+
+from numpy.typing import ArrayLike
+
+from akic._arrays import Floats
+from akic._native import core
+from akic._native.threads import thread_count
+from akic._records import Count
+from akic.features._descriptor import Described, Descriptor, Features, Grid
+from akic.features._keypoints import dog_keypoints
+
+Window = Literal["flat", "gaussian"]
+
+
+class Sift(Descriptor):
+    """4 x 4 cells of 8 gradient orientations. `dense_sift` describes the fields."""
+
+    bin_size: Count = 6
+    window: Window = "flat"
+    root: bool = True
+    mirror: bool = False
+    kind: Literal["sift"] = "sift"
+
+    uses_colour: ClassVar[bool] = False
+
+    @property
+    def span(self) -> int:
+        return 4 * self.bin_size
+
+    @property
+    def extent(self) -> int:
+        return 3 * self.bin_size + 1
+
+    @property
+    def margin(self) -> int:
+        return self.bin_size
+
+    def describe(self, pixels: Floats, grid: Grid) -> Described:
+        out, notes = grid.empty(128), grid.empty(2)
+        options = (self.bin_size, self.window == "flat", self.root, self.mirror)
+        core.dense_sift(pixels, grid, *options, out, notes, thread_count())
+        return out, notes[:, 0], notes[:, 1] if self.mirror else None
+
+
+def dense_sift(
+    image: ArrayLike,
+    *,
+    step: int = 4,
+    bin_size: int = 6,
+    window: Window = "flat",
+    root: bool = False,
+    mirror: bool = False,
+) -> Features:
+    """Compute SIFT descriptors on a grid, at one scale and without smoothing.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array
+        uint8, uint16, or float in 0..1. Colour is turned to grey.
+    step : int
+        Pixels between descriptors. The first centre is 1.5 bins from the edge.
+    bin_size : int
+        The side of one of the 4 x 4 cells, in pixels.
+    window : "flat" or "gaussian"
+        "flat" replaces the Gaussian window by its mean over each cell, which is faster.
+    root : bool
+        Return RootSIFT: the square root of the L1-normalised descriptor.
+    mirror : bool
+        Replace each descriptor whose mean gradient points left by its mirror image.
+
+    Returns
+    -------
+    Features
+        ``descriptors`` is (n, 128), indexed by orientation + 8 (column + 4 row); a patch without
+        contrast gives zeros. ``frames`` is (n, 3): x, y and the scale, a third of the bin size.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> dense_sift(np.eye(40), step=8).descriptors.shape
+    (9, 128)
+    """
+    return Sift(bin_size, window, root, mirror).dense(image, step)
+
+
+def sift(image: ArrayLike, frames: ArrayLike | None = None, *, root: bool = False) -> Features:
+    """Compute SIFT descriptors at keypoints, with a Gaussian window and bins of 3 scales.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array
+    frames : (n, 3) or (n, 4) array, optional
+        Rows of x, y, scale and, for oriented descriptors, an angle in radians. The default is
+        ``dog_keypoints(image)``.
+    root : bool
+        Return RootSIFT.
+    """
+    descriptor = Sift(bin_size=3, window="gaussian", root=root)
+    return descriptor.at(image, dog_keypoints(image) if frames is None else frames)

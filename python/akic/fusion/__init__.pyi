@@ -1,0 +1,1 @@
+from ._estimator import KernelFusionClassifier as KernelFusionClassifier

@@ -1,0 +1,96 @@
+"""From a channel's matrix to a training kernel, and from dual coefficients back to that matrix."""
+
+from typing import Literal
+
+import numpy as np
+
+from akic._arrays import Array, Doubles, Floats
+from akic._errors import InputError
+from akic._records import Record
+
+KernelKind = Literal["direct", "rows", "exponential", "polynomial", "precomputed", "normalised"]
+"""
+direct       1 - D / mean(D)
+rows         products of the centred rows of D, scaled to a mean diagonal of 1
+exponential  exp(-D / mean(D))
+polynomial   ((1 + cos) / 2)^3, from cosine distances
+precomputed  the matrix is a kernel, and is used as it is
+normalised   the matrix is a kernel, and is scaled to a variance of 1
+"""
+# At one cost, these need a larger kernel to fit as closely as the direct one.
+_GAINS = {"rows": 4.0, "exponential": 2.0}
+
+
+def require_training_matrix(matrix: Floats, kind: KernelKind, name: str) -> None:
+    """Refuse a user's matrix that is not square, or is plainly not what `kind` takes it for."""
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{name} must be square for training, not of shape {matrix.shape}")
+    mean = matrix[:: max(1, len(matrix) // 64)].mean()
+    if kind not in ("precomputed", "normalised") and (mean < 0 or matrix.diagonal().mean() > mean):
+        raise InputError(
+            f"{name} does not hold distances: its samples are no closer to themselves than to "
+            "others. If it is a kernel, say that it is precomputed"
+        )
+
+
+class Transform(Record):
+    """What is done to each entry of a matrix before it is multiplied by coefficients."""
+
+    kind: Literal["none", "exponential", "polynomial"] = "none"
+    scale: float = 1.0
+
+    def __call__(self, matrix: Array) -> Array:
+        if self.kind == "exponential":
+            return np.asarray(np.exp(matrix * (-1 / self.scale)))
+        return np.asarray((1 - matrix / 2) ** 3) if self.kind == "polynomial" else matrix
+
+
+class Expansion(Record):
+    """One channel's part in the scores: ``transform(matrix) @ coefficients + biases``."""
+
+    transform: Transform
+    coefficients: Floats
+    """(training samples, classes)"""
+    biases: Doubles
+
+    def scores(self, matrix: Array) -> Doubles:
+        entries = self.transform(matrix)
+        # Distances vary little about their mean, which would take most of float32's digits.
+        centres = entries.mean(axis=1, keepdims=True)
+        totals = self.coefficients.sum(axis=0, dtype=np.float64)
+        return np.asarray((entries - centres) @ self.coefficients + centres * totals + self.biases)
+
+
+class ChannelKernel:
+    """Writes the kernel of a square training matrix to `out`. A constant matrix gives zeros."""
+
+    def __init__(self, matrix: Floats, kind: KernelKind, out: Floats) -> None:
+        n = len(matrix)
+        diagonal, total = matrix.trace(dtype=np.float64), matrix.sum(axis=1).sum(dtype=np.float64)
+        mean = float(total - diagonal) / max(n * (n - 1), 1)
+        self.transform, self._rows = Transform(), None
+        if kind == "rows":
+            self._rows = matrix - matrix.mean(axis=1, keepdims=True)
+            self._centre = self._rows.mean(axis=0)
+            self._rows -= self._centre
+            matrix = np.matmul(self._rows, self._rows.T, out=out)
+            unit = float(matrix.trace(dtype=np.float64)) / n
+        elif kind in ("exponential", "polynomial"):
+            self.transform = Transform(kind, mean or 1.0)  # type: ignore[arg-type]
+            matrix, unit = self.transform(matrix), float(mean > 0)
+        else:
+            variance = max(float(diagonal) / n - mean, 0.0)
+            unit = {"direct": -mean, "normalised": variance, "precomputed": 1.0}[kind]
+        self._factor = _GAINS.get(kind, 1.0) / unit if unit else 0.0
+        np.multiply(matrix, self._factor, out=out)
+        if kind == "direct" and unit:
+            out += 1  # A constant changes no score, because dual coefficients sum to zero.
+
+    def expansion(self, dual: Doubles, biases: Doubles) -> Expansion:
+        """Return the expansion whose scores are ``kernel @ dual + biases``."""
+        coefficients = (self._factor * dual).astype(np.float32)
+        if self._rows is not None:
+            coefficients = self._rows.T @ coefficients
+            biases = biases - self._centre.astype(np.float64) @ coefficients
+            coefficients -= coefficients.mean(axis=0)  # This subtracts each row's own mean.
+        return Expansion(self.transform, coefficients, biases)

@@ -1,0 +1,81 @@
+"""The search for channel weights that give held-out scores the best average precision."""
+
+import numpy as np
+
+from akic._arrays import Doubles, Flags, Floats
+from akic._native.threads import raise_if_cancelled
+from akic._runtime import batches
+from akic.fusion._targets import learnable
+
+_GRID_POINTS, _ROUNDS, _REACH = 7, 3, 1.5
+# The searched weights count half, against what they are shrunk toward, at so many positives.
+_TRUST_SHARED, _TRUST_CLASS = 100, 250
+_VALUES_PER_SORT = 2**17  # Stays in the cache.
+
+
+class _Ranker:
+    """Average precision of many score vectors at once, by sorting without an index."""
+
+    def __init__(self, flags: Flags) -> None:
+        self._kept = np.where(flags != 0, ~1, 0).astype(np.int32)
+        self._is_miss = (flags <= 0).astype(np.int32)
+        self._counts = (flags > 0).sum(axis=1)
+        self._starts = np.cumsum(self._counts) - self._counts
+        self._hits = np.concatenate([np.arange(count, 0, -1) for count in self._counts])
+        self._ends = np.repeat(np.arange(1, len(flags) + 1) * flags.shape[1], self._counts)
+
+    def __call__(self, scores: Floats) -> Doubles:
+        """Return the AP of each row of scores, which are overwritten."""
+        # Positive floats sort like their bits. The last bit carries the label, so that negatives
+        # win ties; samples that are left out sink to the bottom.
+        scores += 1 - scores.min()
+        keys = scores.view(np.int32)
+        keys &= self._kept
+        keys |= self._is_miss
+        keys.sort(axis=1)
+        ranks = self._ends - np.flatnonzero(keys & 1 == 0)
+        return np.asarray(np.add.reduceat(self._hits / ranks, self._starts) / self._counts)
+
+
+def _ascend(scores: Floats, flags: Flags, start: Doubles, *, shared: bool) -> Doubles:
+    """Improve (classes, channels) weights one channel at a time, over narrowing grids."""
+    groups = batches(len(flags), _VALUES_PER_SORT // flags.shape[1])
+    rankers = [(rows, _Ranker(flags[rows])) for rows in groups]
+    weights = start.copy()
+    for reach in _REACH / 2.0 ** np.arange(_ROUNDS):
+        for channel, own in enumerate(scores):
+            raise_if_cancelled()
+            fused = np.einsum("cm,mcn->cn", weights.astype(np.float32), scores)
+            current = weights[:, channel]
+            grid = np.maximum(current + np.linspace(-reach, reach, _GRID_POINTS)[:, None], 0)
+            merit = np.empty_like(grid)
+            for rows, rank in rankers:
+                for point, change in enumerate((grid - current)[:, rows, None].astype(np.float32)):
+                    merit[point, rows] = rank(fused[rows] + change * own[rows])
+            if shared:
+                merit[:] = merit.mean(axis=1, keepdims=True)
+            # Where the precision ties, as when it is already 1, the weight stays near its start.
+            best = (merit - 1e-6 * np.abs(grid - start[:, channel])).argmax(axis=0)
+            weights[:, channel] = grid[best, np.arange(len(weights))]
+    totals = weights.mean(axis=1, keepdims=True)
+    return np.where(totals > 0, weights / np.where(totals > 0, totals, 1), start)
+
+
+def search_weights(scores: Floats, flags: Flags) -> Doubles:
+    """Return (classes, channels) weights, each row summing to 1.
+
+    `scores` is (channels, samples, classes) and held out. Weights shared by all classes are found
+    first and shrunk toward equal ones; each class's own are shrunk toward those.
+    """
+    weights = np.ones((flags.shape[1], len(scores)))
+    useful = learnable(flags)
+    if useful.any() and len(scores) > 1:
+        by_class = np.ascontiguousarray(scores.transpose(0, 2, 1)[:, useful], np.float32)
+        labels = np.ascontiguousarray(flags.T[useful])
+        # Each sample has been scored by up to two models; the rarer answer limits what is known.
+        examples = np.minimum((labels > 0).sum(axis=1), (labels < 0).sum(axis=1))[:, None] / 2
+        shared = _ascend(by_class, labels, weights[useful], shared=True)[0]
+        weights += (shared - 1) * examples.sum() / (examples.sum() + _TRUST_SHARED)
+        own = _ascend(by_class, labels, weights[useful], shared=False)
+        weights[useful] += (own - weights[useful]) * examples / (examples + _TRUST_CLASS)
+    return weights / weights.sum(axis=1, keepdims=True)

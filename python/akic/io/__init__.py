@@ -1,0 +1,1 @@
+"""Images, data sets, the vector store and model files."""

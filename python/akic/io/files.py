@@ -1,0 +1,74 @@
+"""Finding image files, and writing files so that a crash never leaves half of one."""
+
+import os
+import secrets
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from akic._errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+IMAGE_SUFFIXES = frozenset(
+    {".apng", ".avif", ".bmp", ".dib", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe"}
+    | {".jpeg", ".jpg", ".mpo", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff"}
+    | {".webp"}
+)
+PARTIAL_SUFFIX = ".partial"
+_CLUTTER = frozenset({"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN"})
+
+
+def canonical(text: str) -> str:
+    """Spell accents one way, however a file system or a spreadsheet stored them."""
+    return unicodedata.normalize("NFC", text)
+
+
+def has_image_suffix(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
+
+
+def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+    """List a folder by name, without hidden files and what operating systems leave behind."""
+    try:
+        with os.scandir(folder) as entries:
+            kept = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    return sorted(kept, key=lambda entry: canonical(entry.name))
+
+
+def image_files(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield the images in and below a folder, by name. Links are followed, but not in circles."""
+    if (real := folder.resolve()) in _above:
+        return
+    for entry in visible_entries(folder):
+        if entry.is_dir():
+            yield from image_files(folder / entry.name, _above | {real})
+        elif has_image_suffix(entry.name):
+            yield folder / entry.name
+
+
+def require_writable(path: Path) -> None:
+    """Refuse an output file that could not be written, before the work that would fill it."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file to write")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: {path.parent} is not a folder that can be written")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once it is complete and on the disk."""
+    path = path.resolve()
+    partial = path.with_name(f".{path.name[:100]}.{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,191 @@
+"""The cache: vectors in shards, and whole results, each under a key of all that it depends on.
+
+Files are written once, under a temporary name, and never changed, so runs may share a cache.
+A shard is two .npy arrays in one file: the vectors, then the keys of their images. Its name holds
+its checksum.
+"""
+
+import os
+import re
+import secrets
+import shutil
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from akic._arrays import Array, Indices
+from akic._errors import InputError
+from akic._runtime import require_visible
+from akic.io import archive
+from akic.io.files import PARTIAL_SUFFIX, PathLike, replacing
+
+_DAY = 24 * 3600
+UNUSED_DAYS = 14
+"""What no run has used for so long is removed from the default cache."""
+_ENTRY = re.compile(r"[a-z]+-[0-9a-f]{32}")
+
+
+def default_folder() -> Path:
+    """Return where the commands keep their cache: ``AKIC_CACHE``, or the user's cache folder."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("AKIC_CACHE") or user_cache_path("akic"))
+
+
+@dataclass(frozen=True)
+class StoredVectors:
+    """Rows on disk, in an order of the reader's choosing."""
+
+    shards: tuple[Path, ...]
+    places: Indices
+    """(n, 2): each row's shard, and its row there."""
+    width: int
+    dtype: np.dtype[Any]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def row_bytes(self) -> int:
+        return self.width * self.dtype.itemsize
+
+    def __getitem__(self, rows: slice | Indices) -> "StoredVectors":
+        used, shards = np.unique(self.places[rows, 0], return_inverse=True)
+        places = np.column_stack([shards, self.places[rows, 1]])
+        return StoredVectors(tuple(self.shards[i] for i in used), places, self.width, self.dtype)
+
+    def read(self, columns: slice = slice(None)) -> Array:
+        """Copy the rows, or some of their columns, into memory."""
+        out = np.empty((len(self), len(range(self.width)[columns])), self.dtype)
+        order = np.argsort(self.places[:, 0], kind="stable")
+        ends = np.searchsorted(self.places[order, 0], np.arange(1, len(self.shards)))
+        for path, rows in zip(self.shards, np.split(order, ends), strict=False):
+            require_visible(path)
+            out[rows] = np.asarray(np.load(path, mmap_mode="r"))[self.places[rows, 1], columns]
+        return out
+
+
+def _checksum(vectors: Array, keys: Array) -> str:
+    start = zlib.crc32(f"{vectors.shape}{vectors.dtype}".encode() + keys.tobytes())
+    return f"{zlib.crc32(vectors.data, start):08x}"
+
+
+def write_shard(folder: Path, keys: Sequence[str], vectors: Array) -> Path:
+    """Add the vectors of some images to a channel's folder."""
+    require_visible(folder)
+    names = np.array(keys, "S")
+    path = folder / f"{secrets.token_hex(6)}-{_checksum(vectors, names)}.npy"
+    with replacing(path) as file:
+        np.save(file, vectors)
+        np.save(file, names)
+    return path
+
+
+def _shard_keys(path: Path) -> list[str]:
+    """Return the keys of a shard's images. A damaged shard is removed, and has none."""
+    with suppress(Exception), path.open("rb") as file:  # Damage can raise almost anything.
+        vectors, keys = np.load(file), np.load(file)
+        if path.stem.endswith(_checksum(vectors, keys)):
+            return list(keys.astype(str).tolist())
+    path.unlink(missing_ok=True)
+    return []
+
+
+class Shelf:
+    """The stored vectors of one channel."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._shards: list[Path] = []
+        self._places: dict[str, tuple[int, int]] = {}
+        for path in sorted(folder.glob("[!.]*.npy")):
+            self.add(path, _shard_keys(path))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._places
+
+    def add(self, shard: Path, keys: Sequence[str]) -> None:
+        self._places.update({key: (len(self._shards), row) for row, key in enumerate(keys)})
+        self._shards.append(shard)
+
+    def vectors(self, keys: Sequence[str]) -> StoredVectors:
+        places = np.array([self._places[key] for key in keys], np.intp)
+        first = np.load(self._shards[places[0, 0]], mmap_mode="r")
+        return StoredVectors(tuple(self._shards), places, first.shape[1], first.dtype)[:]
+
+
+class Store:
+    """A cache folder. It holds a folder for each entry, and akic touches nothing else in it."""
+
+    def __init__(self, root: PathLike) -> None:
+        self.root = Path(root).resolve()
+
+    def folder(self, kind: str, key: str) -> Path:
+        """Return an entry's folder, which is made if needed and marked as used now."""
+        folder = self.root / f"{kind}-{key}"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise InputError(f"cannot keep a cache in {self.root}: {error.strerror}") from error
+        with suppress(PermissionError):  # In a shared cache it may be another user's.
+            os.utime(folder)
+        return folder
+
+    def shelf(self, key: str) -> Shelf:
+        return Shelf(self.folder("vectors", key))
+
+    def recall(self, kind: str, key: str) -> Any:
+        """Return what `keep` was given, or None if that is missing or damaged."""
+        with suppress(InputError):
+            return archive.load(self.folder(kind, key) / "result.npz")
+        return None
+
+    def keep(self, kind: str, key: str, result: object) -> None:
+        archive.save(self.folder(kind, key) / "result.npz", kind, result)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Yield a folder for one run's temporary files."""
+        folder = self.folder("scratch", secrets.token_hex(16))
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def entries(self) -> list[Path]:
+        return [path for path in self.root.glob("*-*") if _ENTRY.fullmatch(path.name)]
+
+    def size(self) -> int:
+        """Return the bytes in use."""
+        return sum(file.stat().st_size for entry in self.entries() for file in entry.iterdir())
+
+    def remove_unused(self, days: float) -> None:
+        """Remove entries that no run has used for `days`, and what killed runs left a day ago."""
+        now = time.time()
+        for entry in self.entries():
+            with suppress(OSError):  # Another run may be tidying too.
+                limit = min(days, 1) if entry.name.startswith("scratch") else days
+                if now - entry.stat().st_mtime >= limit * _DAY:
+                    shutil.rmtree(entry)
+                for partial in entry.glob(f".*{PARTIAL_SUFFIX}"):
+                    if now - partial.stat().st_mtime >= _DAY:
+                        partial.unlink()
+
+
+@contextmanager
+def open_store(root: PathLike | None) -> Iterator[Store]:
+    """Yield the cache at `root` or, for None, one that is removed afterwards."""
+    if root is not None:
+        store = Store(root)
+        store.remove_unused(UNUSED_DAYS if store.root == default_folder().resolve() else np.inf)
+        yield store
+        return
+    with TemporaryDirectory(prefix="akic-") as folder:
+        yield Store(folder)

@@ -1,0 +1,24 @@
+"""Confidence intervals by resampling."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from akic._arrays import Indices
+
+
+def bootstrap_interval(
+    measure: Callable[[Indices], float],
+    n: int,
+    *,
+    confidence: float = 0.95,
+    resamples: int = 200,
+    random_state: int = 0,
+) -> tuple[float, float]:
+    """Return the percentile interval of `measure(rows)` over n rows drawn with replacement."""
+    rng = np.random.default_rng(random_state)
+    values = np.array([measure(rng.integers(n, size=n, dtype=np.intp)) for _ in range(resamples)])
+    if np.isnan(values).all():
+        return float("nan"), float("nan")
+    low, high = np.nanquantile(values, [(1 - confidence) / 2, (1 + confidence) / 2])
+    return float(low), float(high)

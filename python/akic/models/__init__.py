@@ -1,0 +1,1 @@
+"""What every image model shares: streamed prediction, evaluation, and the estimator face."""

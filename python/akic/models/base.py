@@ -1,0 +1,109 @@
+"""A fitted image model as plain arrays. Nothing here imports scikit-learn."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from akic._arrays import Array, Doubles
+from akic._errors import InputError
+from akic._native.threads import raise_if_cancelled
+from akic._records import Record
+from akic._runtime import Runtime
+from akic.channels._extractor import Extractor, Functions
+from akic.channels._inputs import InputCoder, Inputs, aligned, needed_inputs, require_inputs
+from akic.channels._picture import ImageLike, is_path
+from akic.channels._recipe import Recipe
+from akic.fusion._calibration import Calibration
+from akic.io import archive
+from akic.io.files import PathLike
+
+_BATCH = 16  # Enough images to repay reading the model's tables once.
+
+
+class Scored(NamedTuple):
+    image: ImageLike | None
+    result: Doubles | InputError
+    """The class scores, or why there are none."""
+
+
+class ImageModel(Record, ABC):
+    """Channels that turn images into vectors, and a way from those to calibrated class scores."""
+
+    recipe: Recipe
+    extractor: Extractor | None
+    input_coders: tuple[InputCoder, ...]
+    classes: Array
+    calibration: Calibration
+
+    system: ClassVar[str]
+    """The package that defines the model, which its file names."""
+
+    @abstractmethod
+    def score_vectors(self, vectors: Sequence[Array]) -> Doubles:
+        """Return (samples, classes) scores from each channel's vectors."""
+
+    @property
+    def needs(self) -> dict[str, str]:
+        """The kind of each outside input that prediction needs, by name."""
+        return needed_inputs(self.recipe)
+
+    def save(self, path: PathLike) -> None:
+        archive.save(path, self.system, self)
+
+    def stream(
+        self, images: Iterable[ImageLike] | None, inputs: Inputs, runtime: Runtime, total: int
+    ) -> Iterator[Scored]:
+        """Score about `total` images in order, holding only a few at a time."""
+        require_inputs(self.recipe, inputs)
+        if images is None and self.extractor:
+            raise InputError("the model needs images")
+        given = []
+        if self.input_coders:
+            images = None if images is None else list(images)
+            given = [aligned(c.channel, inputs[c.channel.name], images) for c in self.input_coders]
+            if len({len(rows) for rows in given}) > 1:
+                raise InputError(f"the inputs differ in length: {[len(rows) for rows in given]}")
+            total = len(given[0])
+        samples = enumerate([None] * total if images is None else images)
+        size = max(1, min(_BATCH, total // (2 * runtime.workers)))
+        tasks = iter(lambda: list(islice(samples, size)), [])
+        functions = {name: inputs[name] for name in self.recipe.functions}
+
+        def score(batch: list[tuple[int, Any]]) -> list[Scored]:
+            return self._score_batch(batch, given, functions)
+
+        with runtime.step("Predicting", total) as advance:
+            for done in runtime.stream(score, tasks) if total > 1 else map(score, tasks):
+                advance(len(done))
+                yield from done
+
+    def scores(self, images: Sequence[ImageLike] | None, inputs: Inputs, runtime: Runtime) -> Doubles:
+        """Return (samples, classes) scores. An image that cannot be read is an error."""
+        rows = []
+        for _, result in self.stream(images, inputs, runtime, len(images or ())):
+            if isinstance(result, InputError):
+                raise result
+            rows.append(result)
+        return np.reshape(rows, (-1, len(self.classes)))
+
+    def _score_batch(
+        self, batch: list[tuple[int, Any]], given: Sequence[Any], functions: Functions
+    ) -> list[Scored]:
+        encode = self.extractor.encoder(functions) if self.extractor else lambda image: []
+        results: dict[int, Doubles | InputError] = {}
+        encoded: dict[int, list[Array]] = {}
+        for i, image in batch:
+            raise_if_cancelled()
+            try:
+                encoded[i] = encode(image)
+            except InputError as error:
+                results[i] = error if is_path(image) else InputError(f"images[{i}]: {error}")
+        if encoded:
+            vectors = [np.stack(channel) for channel in zip(*encoded.values(), strict=True)]
+            for coder, rows in zip(self.input_coders, given, strict=True):
+                vectors.append(coder.vectors([rows[i] for i in encoded]))
+            results.update(zip(encoded, self.score_vectors(vectors), strict=True))
+        return [Scored(image, results[i]) for i, image in batch]

@@ -1,0 +1,120 @@
+"""The steps that every system's training starts with: from examples to stored vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from akic._arrays import Array, Floats
+from akic._errors import InputError
+from akic._records import fingerprint
+from akic._runtime import Runtime, batches
+from akic.channels._encoding import Encoded, encode_corpus
+from akic.channels._extractor import Extractor
+from akic.channels._fitting import fit_extractor
+from akic.channels._inputs import InputCoder, Inputs, aligned, require_inputs, with_inputs
+from akic.channels._picture import Framing, ImageLike
+from akic.channels._recipe import Recipe
+from akic.channels._survey import Corpus, readable, survey
+from akic.fusion._fit import HeldOut
+from akic.fusion._targets import Targets
+from akic.io.dataset import Dataset
+from akic.io.store import Store, write_shard
+from akic.models.base import ImageModel
+
+_INPUT_SHARD_ROWS = 2048
+
+
+class Trained(NamedTuple):
+    model: ImageModel
+    held_out: HeldOut
+
+
+def targets_of(dataset: Dataset, groups: ArrayLike | None = None) -> Targets:
+    own = dataset.groups if groups is None else groups
+    return Targets.checked(dataset.labels, dataset.classes, dataset.multilabel, own)
+
+
+@dataclass(frozen=True)
+class Examples:
+    images: Sequence[ImageLike] | None
+    targets: Targets
+    inputs: Inputs
+    corpus: Corpus | None = None
+    """The images, if they have been surveyed already."""
+
+    def __post_init__(self) -> None:
+        if self.images is not None and len(self.images) != len(self.targets):
+            raise InputError(f"there are {len(self.images)} images but {len(self.targets)} labels")
+
+    def complete(self, recipe: Recipe) -> Recipe:
+        """Return the recipe with a channel for each input, having checked that all are there."""
+        probe = None
+        if self.images is not None and any(map(callable, self.inputs.values())):
+            probe = Framing(recipe.min_pixels, recipe.max_pixels).load(self.images[0])
+        recipe = with_inputs(recipe, self.inputs, probe)
+        require_inputs(recipe, self.inputs)
+        if not recipe.names:
+            raise InputError("there are no channels: the recipe is empty and there are no inputs")
+        if recipe.channels and self.images is None:
+            raise InputError("the recipe needs images; to use only inputs, pass preset=None")
+        return recipe
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Fitted channels, and their data for the training samples."""
+
+    extractor: Extractor | None
+    input_coders: tuple[InputCoder, ...]
+    data: list[Encoded | Floats]
+    """For each channel, its stored vectors or the user's own matrix."""
+    targets: Targets
+    order: Array
+    """The samples in the order in which their vectors are quickest to read."""
+
+
+def _stored_input(coder: InputCoder, rows: Any, store: Store) -> Encoded:
+    key = fingerprint(coder, rows)
+    shelf, names = store.shelf(key), [str(i) for i in range(len(rows))]
+    for part in batches(len(rows), _INPUT_SHARD_ROWS):
+        if not all(name in shelf for name in names[part]):
+            shelf.add(write_shard(shelf.folder, names[part], coder.vectors(rows[part])), names[part])
+    return Encoded(shelf.vectors(names), key)
+
+
+def _with_copies_grouped(targets: Targets, keys: Sequence[str]) -> Targets:
+    """Put copies of an image into one group: one would give the other's label away."""
+    copies = np.unique(keys, return_inverse=True)[1]
+    if copies.max() + 1 == len(keys) or targets.groups is None:
+        return targets if targets.groups is not None else replace(targets, groups=copies)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    groups, n = np.unique(targets.groups, return_inverse=True)[1], len(keys)
+    links = coo_array((np.ones(n), (groups, n + copies)), shape=(2 * n, 2 * n))
+    return replace(targets, groups=connected_components(links, directed=False)[1][groups])
+
+
+def prepare(recipe: Recipe, examples: Examples, seed: int, store: Store, runtime: Runtime) -> Prepared:
+    """Fit the channels of a completed recipe, and bring all their vectors into the store."""
+    images, targets = examples.images, examples.targets
+    coders, given = [], list[Encoded | Floats]()
+    for channel in recipe.inputs:
+        rows = aligned(channel, examples.inputs[channel.name], images)
+        if len(rows) != len(targets):
+            raise InputError(f"input {channel.name!r} has {len(rows)} rows for {len(targets)} labels")
+        coders.append(InputCoder.fit(channel, rows))
+        is_matrix = channel.kind in ("distances", "kernel")
+        given.append(rows if is_matrix else _stored_input(coders[-1], rows, store))
+    if images is None or not recipe.channels:
+        return Prepared(None, tuple(coders), given, targets, np.arange(len(targets)))
+
+    corpus = examples.corpus or readable(images, survey(images, runtime))
+    functions = {name: examples.inputs[name] for name in recipe.functions}
+    extractor = fit_extractor(recipe, corpus, functions, seed, store, runtime)
+    encoded = encode_corpus(extractor, corpus, functions, store, runtime)
+    targets, order = _with_copies_grouped(targets, corpus.keys), np.argsort(corpus.keys, kind="stable")
+    return Prepared(extractor, tuple(coders), [*encoded, *given], targets, order)

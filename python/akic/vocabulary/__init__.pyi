@@ -1,0 +1,6 @@
+from ._estimators import GaussianMixture as GaussianMixture
+from ._estimators import KMeans as KMeans
+from ._kmeans import Codebook as Codebook
+from ._mixture import Mixture as Mixture
+from ._pca import Projection as Projection
+from ._pca import fit_pca as fit_pca
