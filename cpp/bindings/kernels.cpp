@@ -1,6 +1,7 @@
 #include "bindings/binding.hpp"
 #include "kernels/additive.hpp"
 #include "kernels/distances.hpp"
+#include "kernels/duals.hpp"
 
 namespace akic {
 
@@ -9,7 +10,9 @@ void register_kernels(py::module_& m) {
   define(m, "l1_byte_distances", l1_byte_distances, "x", "y", "signed", "out", "threads");
   define(m, "chi2_distances", chi2_distances, "x", "y", "largest", "out", "threads");
   define(m, "build_table", build_table, "x", "coefficients", "basis", "table", "threads");
-  define(m, "score_table", score_table, "x", "table", "hats", "scores", "threads");
+  define(m, "score_table", score_table<std::int8_t>, "x", "table", "hats", "scores", "threads");
+  define(m, "score_table", score_table<float>, "x", "table", "hats", "scores", "threads");
+  define(m, "improve_duals", improve_duals, "kernels", "weights", "flags", "cost", "scores", "duals", "threads");
 }
 
 }  // namespace akic

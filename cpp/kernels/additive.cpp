@@ -83,7 +83,8 @@ void build_table(In<std::uint8_t> x, In<float> coefficients, In<float> basis, Ou
   });
 }
 
-void score_table(In<std::uint8_t> x, In<std::int8_t> table, In<float> hats, Out<double> scores,
+template <class Entry>
+void score_table(In<std::uint8_t> x, In<Entry> table, In<float> hats, Out<double> scores,
                  const Workers& workers) {
   constexpr Index kDimensions = 64, kDimensionsPerTask = 64 * kDimensions;
   const Index n = x.rows(), classes = scores.cols(), knots = hats.rows(), width = knots * classes;
@@ -125,5 +126,8 @@ void score_table(In<std::uint8_t> x, In<std::int8_t> table, In<float> hats, Out<
   parallel_for(workers, blocks_of(x.cols(), kDimensionsPerTask), score,
                [&](int thread) { scores += partials[thread]; });
 }
+
+template void score_table<std::int8_t>(In<std::uint8_t>, In<std::int8_t>, In<float>, Out<double>, const Workers&);
+template void score_table<float>(In<std::uint8_t>, In<float>, In<float>, Out<double>, const Workers&);
 
 }  // namespace akic

@@ -15,7 +15,8 @@ void build_table(In<std::uint8_t> x, In<float> coefficients, In<float> basis, Ou
 
 // scores(i, c) = sum over d and knots of hats(knot, x(i, d)) * table(d, knot, c). A column of
 // `hats` has at most two entries other than 0.
-void score_table(In<std::uint8_t> x, In<std::int8_t> table, In<float> hats, Out<double> scores,
+template <class Entry>  // int8 or float
+void score_table(In<std::uint8_t> x, In<Entry> table, In<float> hats, Out<double> scores,
                  const Workers& workers);
 
 }  // namespace akic

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ import numpy as np
 
 from akic._arrays import Array
 from akic._errors import InputError
-from akic._native.threads import cancellable, thread_count, using_threads
+from akic._native.threads import cancellable, thread_count, usable_cpus, using_threads
 from akic._progress import progress
 
 Item = TypeVar("Item")
@@ -97,7 +97,19 @@ class Runtime:
 
     def local(self) -> "Runtime":
         """Return a runtime for tasks that work on this process's memory."""
-        return replace(self, executor=None, workers=thread_count()) if self.executor else self
+        return replace(self, executor=None, workers=min(thread_count(), usable_cpus())) if self.executor else self
+
+    @contextmanager
+    def limited(
+        self, threads: int, scratch: Callable[[], AbstractContextManager[Path]]
+    ) -> Iterator["Runtime"]:
+        """Yield this runtime with so many local threads and, for an executor, a scratch folder."""
+        with using_threads(threads):
+            if self.executor is None:
+                yield replace(self, workers=threads)
+                return
+            with scratch() as folder:
+                yield replace(self, scratch=folder)
 
     @contextmanager
     def step(self, title: str, total: int) -> Iterator[Callable[[int], None]]:

@@ -19,7 +19,7 @@ _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 @cache
-def _usable_cpus() -> int:
+def usable_cpus() -> int:
     from joblib import cpu_count  # Unlike OpenMP, it reads a container's quota.
 
     return int(cpu_count())
@@ -27,7 +27,7 @@ def _usable_cpus() -> int:
 
 def thread_count() -> int:
     """Return the number of threads that akic uses here."""
-    return _threads.get() or min(core.openmp_threads(), _usable_cpus())
+    return _threads.get() or min(core.openmp_threads(), usable_cpus())
 
 
 @contextmanager

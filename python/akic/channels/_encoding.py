@@ -35,12 +35,8 @@ class _Task(NamedTuple):
 
 
 def _encode(extractor: Extractor, functions: Functions, folders: list[Path], task: _Task) -> list[Path]:
-    encode, rows = extractor.only(task.channels).encoder(functions), []
-    for image in task.images:
-        raise_if_cancelled()
-        rows.append(encode(image))
-    per_channel = zip(task.channels, zip(*rows, strict=True), strict=True)
-    return [write_shard(folders[i], task.keys, np.stack(vectors)) for i, vectors in per_channel]
+    encoded = zip(task.channels, extractor.only(task.channels).encode(task.images, functions), strict=True)
+    return [write_shard(folders[i], task.keys, vectors) for i, vectors in encoded]
 
 
 def encode_corpus(

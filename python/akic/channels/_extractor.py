@@ -1,12 +1,14 @@
 """Fitted channels, which turn an image into one vector each."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from akic._arrays import Array, Floats
+from akic._arrays import Array, Doubles, Floats
 from akic._native import core
+from akic._native.threads import raise_if_cancelled
 from akic._records import Record, fingerprint
 from akic.channels._picture import Framing, ImageLike, Picture
 from akic.channels._recipe import Channel
@@ -42,16 +44,17 @@ class Coder(Record):
         sources = Source.of(channel), Source.for_vocabulary(channel)
         return *sources, channel.encoder.words, channel.encoder.summary
 
-    def vector(self, picture: Picture, cells: Cells) -> Array:
-        encoder = self.channel.encoder
+    def sums(self, described: Described, cells: Cells) -> Doubles:
+        rows, positions, weights = described
+        pooling = Pooling(len(cells), cells.containing(positions), weights)
+        return self.channel.encoder.sums(self.vocabulary, rows, pooling)
 
-        def sums() -> Any:
-            rows, positions, weights = self.described(picture)
-            pooling = Pooling(len(cells), cells.containing(positions), weights)
-            return encoder.sums(self.vocabulary, rows, pooling)
+    def whole_sums(self, picture: Picture, cells: Cells) -> Doubles:
+        return picture.once(self.sharing, lambda: self.sums(self.described(picture), cells))
 
+    def vector(self, sums: Doubles, cells: Cells) -> Array:
         regions = cells.regions(self.channel.regions)
-        vectors = encoder.vectors(self.vocabulary, picture.once(self.sharing, sums), regions)
+        vectors = self.channel.encoder.vectors(self.vocabulary, sums, regions)
         if not self.step:
             return vectors.ravel()
         stored = np.empty(vectors.shape, np.int8)
@@ -65,24 +68,29 @@ class Extractor(Record):
     framing: Framing
     coders: tuple[Coder, ...]
 
+    def with_cells(self) -> list[tuple[Coder, Cells]]:
+        """Return each coder with cells that serve all the layouts that share its sums."""
+        layouts = defaultdict(list)
+        for coder in self.coders:
+            layouts[coder.sharing].append(coder.channel.regions)
+        return [(coder, Cells(layouts[coder.sharing])) for coder in self.coders]
+
     def encoder(self, functions: Functions) -> Callable[[ImageLike], list[Array]]:
         """Return a function from an image to each channel's vector."""
-        sharing = [coder.sharing for coder in self.coders]
-        layouts = [coder.channel.regions for coder in self.coders]
-        cells = [
-            Cells(layout for layout, other in zip(layouts, sharing, strict=True) if other == key)
-            for key in sharing
-        ]
+        coders = self.with_cells()
 
         def encode(image: ImageLike) -> list[Array]:
             picture = Picture(self.framing.load(image), functions)
-            return [coder.vector(picture, own) for coder, own in zip(self.coders, cells, strict=True)]
+            return [coder.vector(coder.whole_sums(picture, cells), cells) for coder, cells in coders]
 
         return encode
 
     def encode(self, images: Sequence[ImageLike], functions: Functions) -> list[Array]:
         """Return each channel's (images, length) vectors."""
-        rows = map(self.encoder(functions), images)
+        encode, rows = self.encoder(functions), []
+        for image in images:
+            raise_if_cancelled()
+            rows.append(encode(image))
         return [np.stack(channel) for channel in zip(*rows, strict=True)]
 
     def only(self, channels: Sequence[int]) -> "Extractor":

@@ -42,7 +42,8 @@ def as_images(images: Any) -> list[ImageLike]:
 def _decoded(image: ImageLike, enough: int) -> Decoded:
     if isinstance(image, str | os.PathLike):
         return decode(image, enough)
-    return Decoded(checked_values(image))
+    values = checked_values(image)
+    return Decoded(values, False, values.shape[0] * values.shape[1])
 
 
 def white_level(values: Array) -> int:
@@ -60,16 +61,17 @@ class Facts(NamedTuple):
     """A hash of its content."""
     white: int
     more_frames: bool
+    pixels: int
 
 
 def inspect(image: ImageLike) -> Facts:
     """Read an image as cheaply as proves that it can be read."""
-    values, more_frames = _decoded(image, enough=64)
+    values, more_frames, pixels = _decoded(image, enough=64)
     if not isinstance(image, str | os.PathLike):
-        return Facts(fingerprint(values), white_level(values), more_frames)
+        return Facts(fingerprint(values), white_level(values), more_frames, pixels)
     with Path(image).open("rb") as file:
         key = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-    return Facts(key, white_level(values), more_frames)
+    return Facts(key, white_level(values), more_frames, pixels)
 
 
 class Framing(Record):

@@ -1,6 +1,7 @@
 """Recipes: lists of channels, with the settings that they share."""
 
 import tomllib
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -124,3 +125,13 @@ class Recipe(Record):
                 for fault in error.errors()
             )
             raise InputError(f"{path}: {'; '.join(faults)}") from error
+
+
+def as_toml(recipe: Recipe) -> str:
+    """Return text that `Recipe.read` turns back into the recipe."""
+    import tomli_w
+
+    def without_none(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {name: value for name, value in fields if value is not None}
+
+    return tomli_w.dumps(asdict(recipe, dict_factory=without_none))

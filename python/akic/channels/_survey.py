@@ -1,5 +1,6 @@
 """A first, quick pass that proves every image readable and names it by its content."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +27,13 @@ class Corpus:
     def white(self) -> int:
         """The white level that holds all 16-bit images, or 0 if there are none."""
         return max(fact.white for fact in self.facts)
+
+    @property
+    def typical_pixels(self) -> float:
+        return statistics.median(fact.pixels for fact in self.facts)
+
+    def subset(self, rows: Sequence[int]) -> "Corpus":
+        return Corpus([self.images[i] for i in rows], [self.facts[i] for i in rows])
 
     def distinct(self) -> dict[str, ImageLike]:
         """Return one image for each key, by key: an order as good as random, and always the same."""

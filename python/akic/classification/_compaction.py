@@ -1,13 +1,18 @@
 """The smallest form of a channel's expansion over the training vectors."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from akic._arrays import Floats
-from akic._runtime import Runtime, batches
-from akic.classification._model import LinearScorer, Scorer, SupportScorer, TableScorer, as_rows
+from akic._runtime import Runtime, batches, serial_blas
+from akic.channels._encoding import Encoded
+from akic.fusion._fit import HeldOut
+from akic.fusion._fused import Fused
+from akic.models.training import Prepared
+from akic.classification._model import LinearScorer, MatrixScorer, Scorer, SupportScorer, TableScorer, as_rows
 from akic.fusion._kernels import Expansion
 from akic.io.store import StoredVectors
 from akic.kernels._additive import Basis, Table
@@ -26,7 +31,7 @@ def slabs(width: int, bytes_per_column: int) -> list[slice]:
 
 
 def _tabulate(vectors: StoredVectors, basis: Basis, coefficients: Floats, columns: slice) -> Table:
-    return Table.rounded(basis.knots, *basis.tabulate(vectors.read(columns), coefficients))
+    return basis.tabulate(vectors.read(columns), coefficients)
 
 
 def _linear(vectors: StoredVectors, metric: Metric, expansion: Expansion) -> LinearScorer:
@@ -58,3 +63,18 @@ def compact(
         stretches = slabs(vectors.width, len(support) + 8 * knots * classes)
         return TableScorer(tuple(runtime.stream(tabulate, stretches)), expansion.biases)
     return SupportScorer(vectors.read(), metric, expansion)
+
+
+def compact_all(
+    prepared: Prepared, metrics: Sequence[Metric], fused: Fused, held_out: HeldOut, runtime: Runtime
+) -> list[Scorer]:
+    """Return a scorer for each channel of a fused classifier."""
+    scorers: list[Scorer] = []
+    with runtime.step("Building the model", len(metrics)) as advance, serial_blas:
+        for data, metric, expansion in zip(prepared.data, metrics, fused.expansions, strict=True):
+            if isinstance(data, Encoded):
+                scorers.append(compact(data.vectors, metric, expansion, 6, runtime))
+            else:
+                scorers.append(MatrixScorer(expansion))
+            advance(1)
+    return scorers

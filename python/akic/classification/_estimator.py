@@ -8,7 +8,8 @@ from akic._runtime import Runtime
 from akic.channels._presets import Preset, preset
 from akic.channels._recipe import Recipe
 from akic.classification._model import Classifier
-from akic.classification._training import train
+from akic.classification._plan import Route
+from akic.classification._training import Training
 from akic.fusion._fused import Fusion
 from akic.io.files import PathLike
 from akic.io.store import open_store
@@ -31,6 +32,10 @@ class ImageClassifier(ImageEstimator):
     cache : path, optional
         Keep vocabularies, vectors and distances here, to resume or to try other settings. By
         default they are removed when `fit` ends.
+    memory : bytes, or text such as "4G", optional
+        The budget for training. The default is most of what the machine or container has.
+    route : "auto", "kernel" or "linear"
+        "linear" needs no n x n matrix. "auto" takes it only when the kernels would not fit.
     threads : int, optional
         The default is all usable cores.
     progress : bool, optional
@@ -57,6 +62,8 @@ class ImageClassifier(ImageEstimator):
         *,
         recipe: Recipe | PathLike | None = None,
         cache: PathLike | None = None,
+        memory: int | str | None = None,
+        route: Route = "auto",
         threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
@@ -65,6 +72,8 @@ class ImageClassifier(ImageEstimator):
         self.random_state = random_state
         self.recipe = recipe
         self.cache = cache
+        self.memory = memory
+        self.route = route
         self.threads = threads
         self.progress = progress
 
@@ -82,9 +91,10 @@ class ImageClassifier(ImageEstimator):
         return self.recipe if isinstance(self.recipe, Recipe) else Recipe.read(self.recipe)
 
     def _train(self, examples: Examples, runtime: Runtime) -> Trained:
-        recipe, seed = self._recipe(), seed_of(self.random_state)
+        seed = seed_of(self.random_state)
+        training = Training(self._recipe(), self.fusion, seed, self.route, self.memory)
         with open_store(self.cache) as store:
-            return train(recipe, examples, self.fusion, seed, store, runtime)
+            return training.run(examples, store, runtime)
 
     @classmethod
     def _settings(cls, model: Classifier) -> dict[str, Any]:

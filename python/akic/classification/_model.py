@@ -82,6 +82,10 @@ class Classifier(ImageModel):
 
     system: ClassVar[str] = "classification"
 
+    @property
+    def channel_weights(self) -> Doubles:
+        return self.weights
+
     def score_vectors(self, vectors: Sequence[Array]) -> Doubles:
         parts = [scorer.scores(own) for scorer, own in zip(self.scorers, vectors, strict=True)]
         return combine(parts, self.gate)

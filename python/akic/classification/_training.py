@@ -1,22 +1,27 @@
 """Training the aggregated-kernel classifier."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from akic._arrays import Floats
+from akic._arrays import Doubles, Floats
 from akic._records import checked
 from akic._runtime import Runtime, serial_blas
 from akic.channels._distances import distance_matrices
 from akic.channels._encoding import Encoded
 from akic.channels._recipe import Channel, InputChannel, Recipe
-from akic.classification._compaction import compact
-from akic.classification._model import Classifier, MatrixScorer, Scorer
-from akic.fusion._fit import fit_fusion
+from akic.classification._compaction import compact_all
+from akic.classification._linear import fit_linear
+from akic.classification._model import Classifier, Scorer
+from akic.classification._plan import Job, Plan, Route, choose_plan, memory_budget, require_disk
+from akic.fusion._fit import HeldOut, fit_fusion
 from akic.fusion._fused import Fusion
+from akic.fusion._gate import Gate
 from akic.fusion._kernels import KernelKind, require_training_matrix
 from akic.fusion._machines import Learning
 from akic.io.store import Store
 from akic.kernels._distances import Metric
-from akic.models.training import Examples, Trained, prepare
+from akic.models.training import Examples, Prepared, Trained, prepare
 
 Comparison = tuple[Metric, KernelKind]
 
@@ -44,32 +49,69 @@ def training_matrices(
     return [next(computed) if isinstance(d, Encoded) else d for d in data]
 
 
-def train(
-    recipe: Recipe, examples: Examples, fusion: Fusion, seed: int, store: Store, runtime: Runtime
-) -> Trained:
-    """Fit a recipe's channels, and one classifier for each class on their fused kernels."""
-    checked("fusion", fusion, Fusion)
-    recipe = examples.complete(recipe)
-    metrics, kinds = zip(*map(comparison, (*recipe.channels, *recipe.inputs)), strict=True)
-    learning = Learning(recipe.C, recipe.learner, recipe.folds)
-    prepared = prepare(recipe, examples, seed, store, runtime)
-    targets = prepared.targets
-    for name, data, kind in zip(recipe.names, prepared.data, kinds, strict=True):
-        if not isinstance(data, Encoded):
-            require_training_matrix(data, kind, f"input {name!r}")
+class _Learned(NamedTuple):
+    scorers: Sequence[Scorer]
+    weights: Doubles
+    held_out: HeldOut
+    gate: Gate | None = None
 
-    matrices = training_matrices(prepared.data, metrics, store, runtime)
-    fused, held_out = fit_fusion(matrices, kinds, targets, fusion, learning, seed, runtime)
-    del matrices
-    scorers: list[Scorer] = []
-    with runtime.step("Building the model", len(metrics)) as advance, serial_blas:
-        for data, metric, expansion in zip(prepared.data, metrics, fused.expansions, strict=True):
-            if isinstance(data, Encoded):
-                scorers.append(compact(data.vectors, metric, expansion, 6, runtime))
-            else:
-                scorers.append(MatrixScorer(expansion))
-            advance(1)
-        calibration = held_out.calibration(targets.multilabel)
-    shared = recipe, prepared.extractor, prepared.input_coders, targets.classes, calibration
-    model = Classifier(*shared, tuple(scorers), fused.gate, fused.weights, fusion, seed)
-    return Trained(model, held_out)
+
+@dataclass(frozen=True)
+class Training:
+    """The settings of a run."""
+
+    recipe: Recipe
+    fusion: Fusion = "weighted"
+    seed: int = 0
+    route: Route = "auto"
+    memory: int | str | None = None
+
+    def plan(self, examples: Examples, store: Store, workers: int) -> Plan:
+        """Estimate the run, or refuse it if it cannot fit."""
+        recipe, targets = examples.complete(self.recipe), examples.targets
+        pixels = examples.corpus.typical_pixels if examples.corpus else recipe.max_pixels
+        working = min(max(pixels, recipe.min_pixels), recipe.max_pixels)
+        job = Job(recipe, checked("fusion", self.fusion, Fusion), *targets.flags.shape, working)
+        plan = choose_plan(job, self.route, memory_budget(self.memory), workers)
+        require_disk(plan, store.root, store.size())
+        return plan
+
+    def run(self, examples: Examples, store: Store, runtime: Runtime) -> Trained:
+        """Fit the recipe's channels, and one classifier for each class on their fused kernels."""
+        recipe = examples.complete(self.recipe)
+        plan = self.plan(examples, store, runtime.local().workers)
+        with runtime.limited(plan.workers, store.scratch) as limited:
+            prepared = prepare(recipe, examples, self.seed, store, limited)
+            fit = self._by_kernels if plan.route == "kernel" else self._by_blocks
+            learned = fit(recipe, prepared, store, limited)
+        targets = prepared.targets
+        with serial_blas:
+            calibration = learned.held_out.calibration(targets.multilabel)
+        shared = recipe, prepared.extractor, prepared.input_coders, targets.classes, calibration
+        own = tuple(learned.scorers), learned.gate, learned.weights, self.fusion, self.seed
+        return Trained(Classifier(*shared, *own), learned.held_out)
+
+    def _by_kernels(self, recipe: Recipe, prepared: Prepared, store: Store, runtime: Runtime) -> _Learned:
+        metrics, kinds = zip(*map(comparison, (*recipe.channels, *recipe.inputs)), strict=True)
+        for name, data, kind in zip(recipe.names, prepared.data, kinds, strict=True):
+            if not isinstance(data, Encoded):
+                require_training_matrix(data, kind, f"input {name!r}")
+        matrices = training_matrices(prepared.data, metrics, store, runtime)
+        settings = self.fusion, _learning(recipe), self.seed, runtime
+        fused, held_out = fit_fusion(matrices, kinds, prepared.targets, *settings)
+        del matrices
+        scorers = compact_all(prepared, metrics, fused, held_out, runtime)
+        return _Learned(scorers, fused.weights, held_out, fused.gate)
+
+    def _by_blocks(self, recipe: Recipe, prepared: Prepared, store: Store, runtime: Runtime) -> _Learned:
+        channels = [
+            (data.vectors, comparison(channel)[0])
+            for data, channel in zip(prepared.data, (*recipe.channels, *recipe.inputs), strict=True)
+            if isinstance(data, Encoded)
+        ]
+        settings = self.fusion, _learning(recipe), self.seed, runtime
+        return _Learned(*fit_linear(channels, prepared.targets, prepared.order, *settings))
+
+
+def _learning(recipe: Recipe) -> Learning:
+    return Learning(recipe.C, recipe.learner, recipe.folds)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from akic._arrays import Doubles, Flags, Floats, Indices
-from akic._records import checked, generator
+from akic._records import checked
 from akic._runtime import Runtime, serial_blas
 from akic.fusion._calibration import Calibration
 from akic.fusion._fused import Fused, Fusion, combine
@@ -127,10 +127,7 @@ def fit_fusion(
     checked("fusion", fusion, Fusion)
     n, flags = len(targets), targets.flags
     active = [m for m, matrix in enumerate(matrices) if _varies(matrix)] or [0]
-    fold_of = targets.folds(learning.folds, generator("folds", seed))
-    folds = [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
-    if len(folds) == 1:
-        folds = []
+    folds = targets.fold_rows(learning.folds, seed)
     held_out = HeldOut(np.zeros(flags.shape), np.zeros_like(flags))
     work = flags.shape[1] * _work([len(rows) for rows in folds], n, len(active), fusion)
     with runtime.step("Training", work) as advance, serial_blas:
@@ -144,6 +141,25 @@ def fit_fusion(
             held_out.flags[rows] = flags[rows] * learnable(flags[others])
         fused = _fuse(trainer, np.arange(n), mixing, fusion)
     return _with_idle_channels(fused, active, len(matrices)), held_out
+
+
+def learn_weights(
+    distances: Sequence[Floats],
+    targets: Targets,
+    fusion: Fusion,
+    learning: Learning,
+    seed: int,
+    runtime: Runtime,
+) -> Doubles:
+    """Return only the (classes, channels) weights that a fusion gives to direct kernels."""
+    kinds: list[KernelKind] = ["direct"] * len(distances)
+    trainer = Trainer(distances, kinds, targets.flags, learning, runtime, lambda work: None)
+    equal = np.full((targets.flags.shape[1], len(distances)), 1 / len(distances))
+    with runtime.step("Weighing channels", 1), serial_blas:
+        if fusion == "mkl":
+            return trainer.together(np.arange(len(targets)), equal, learn_weights=True)[1]
+        pairs = _cross_scores(trainer, targets.fold_rows(learning.folds, seed))
+        return _mixing(list(pairs.values()), equal, gated=False).weights
 
 
 def _varies(matrix: Floats) -> bool:

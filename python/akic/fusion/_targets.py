@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from akic._arrays import Array, Flags, Indices, as_flags
 from akic._errors import InputError
+from akic._records import generator
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ class Targets:
     def subset(self, rows: Indices) -> "Targets":
         groups = None if self.groups is None else self.groups[rows]
         return Targets(self.flags[rows], self.classes, self.multilabel, groups)
+
+    def fold_rows(self, count: int, seed: int) -> list[Indices]:
+        """Return each fold's samples. There are none if all samples are in one group."""
+        fold_of = self.folds(count, generator("folds", seed))
+        folds = [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
+        return folds if len(folds) > 1 else []
 
     def folds(self, count: int, rng: np.random.Generator) -> Indices:
         """Give each sample a fold. Groups stay together, and each class is spread evenly."""

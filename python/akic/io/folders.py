@@ -15,14 +15,17 @@ def _loose_images(folder: Path) -> list[Path]:
     return [folder / e.name for e in entries if not e.is_dir() and has_image_suffix(e.name)]
 
 
+def has_splits(root: Path) -> bool:
+    """A folder named "train" that holds only images is a class, like "bus" beside it."""
+    return any(split_name(folder.name) and _subfolders(folder) for folder in _subfolders(root))
+
+
 def read_folders(root: Path) -> Labelling:
     """Label each image by the folder that it is in, at whatever depth."""
-    folders = _subfolders(root)
-    # A folder named "train" that holds only images is a class, like "bus" beside it.
-    has_splits = any(split_name(folder.name) and _subfolders(folder) for folder in folders)
-    labelling = Labelling("a folder for each " + ("split and class" if has_splits else "class"))
+    folders, is_split = _subfolders(root), has_splits(root)
+    labelling = Labelling("a folder for each " + ("split and class" if is_split else "class"))
     parts: list[tuple[str | None, Path]] = [(None, root)]
-    if has_splits:
+    if is_split:
         parts = [(split_name(folder.name), folder) for folder in folders if split_name(folder.name)]
         strays = [p for folder in folders if not split_name(folder.name) for p in image_files(folder)]
         labelling.note_left_out(strays + _loose_images(root), "outside the split folders")

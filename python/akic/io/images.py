@@ -1,5 +1,6 @@
 """Reading image files as a viewer would show them."""
 
+import io
 import math
 import threading
 from pathlib import Path
@@ -27,7 +28,9 @@ _opening = threading.Lock()
 class Decoded(NamedTuple):
     values: Array
     """Upright uint8, uint16 or float32, (H, W) or (H, W, 3)."""
-    more_frames: bool = False
+    more_frames: bool
+    pixels: int
+    """Of the whole image, however far `values` has been reduced."""
 
 
 def _require_size(height: int, width: int) -> None:
@@ -91,7 +94,8 @@ def _open(file: BinaryIO, formats: tuple[str, ...]) -> Image.Image:
 
 def _with_pillow(file: BinaryIO, enough: int | None, formats: tuple[str, ...]) -> Decoded:
     image = _open(file, formats)
-    if enough and (zoom := math.sqrt(enough / (image.width * image.height))) <= 0.5:
+    pixels = image.width * image.height
+    if enough and (zoom := math.sqrt(enough / pixels)) <= 0.5:
         image.draft(None, (math.ceil(image.width * zoom), math.ceil(image.height * zoom)))
     more = image.format != "MPO" and bool(getattr(image, "is_animated", False))
     if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B"):
@@ -102,7 +106,7 @@ def _with_pillow(file: BinaryIO, enough: int | None, formats: tuple[str, ...]) -
     else:
         values = _pillow_values(image, enough)
     # Pillow turns a TIFF upright as it loads it, and then drops the tag.
-    return Decoded(_upright(values, image.getexif().get(ExifTags.Base.Orientation)), more)
+    return Decoded(_upright(values, image.getexif().get(ExifTags.Base.Orientation)), more, pixels)
 
 
 def _pillow_values(image: Image.Image, enough: int | None) -> Array:
@@ -140,7 +144,7 @@ def _with_tifffile(file: BinaryIO, enough: int | None) -> Decoded:
         values[..., 0] = _white(values) - values[..., 0]
     if alpha == [EXTRASAMPLE.ASSOCALPHA]:
         values = _over_white(values, premultiplied=True)
-    return Decoded(_upright(values, orientation), more)
+    return Decoded(_upright(values, orientation), more, page.imagelength * page.imagewidth)
 
 
 def _decode(file: BinaryIO, enough: int | None) -> Decoded:
@@ -160,8 +164,8 @@ def decode(path: PathLike, enough: int | None = None) -> Decoded:
     """Read the first frame of a file, perhaps reduced in size but to no fewer than `enough` pixels."""
     try:
         with Path(path).open("rb") as file:
-            values, more_frames = _decode(file, enough)
-        return Decoded(checked_values(values), more_frames)
+            decoded = _decode(file, enough)
+        return decoded._replace(values=checked_values(decoded.values))
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not an image in a format that akic reads") from error
     except MemoryError:
@@ -182,3 +186,15 @@ def read_image(path: PathLike) -> Floats:
         If the file is missing, damaged, not an image, or has more than 600 million pixels.
     """
     return as_pixels(decode(path).values)
+
+
+def thumbnail(path: PathLike, side: int) -> bytes:
+    """Return a JPEG of an image, no larger than `side` either way, with none of its metadata."""
+    values = decode(path, side * side).values
+    # Data of 10 to 14 bits would look black at its type's range.
+    white = max(int(values.max()), 255) if values.dtype == np.uint16 else _white(values)
+    shown = values if values.dtype == np.uint8 else (values * np.float32(255 / white)).round()
+    image, buffer = Image.fromarray(np.ascontiguousarray(shown, np.uint8)), io.BytesIO()
+    image.thumbnail((side, side))
+    image.save(buffer, "JPEG", quality=85)
+    return buffer.getvalue()

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from akic._errors import InputError, some_of
@@ -162,27 +163,35 @@ def _first_data_row(names: list[str], index: FileIndex) -> int:
     return first
 
 
-def read_table(path: Path, index: FileIndex) -> Table:
-    """Read a table. Its delimiter and its file column are those under which cells name images."""
-    text = read_text(path)
+def read_table(path: Path, index: FileIndex, *, other_images: bool = False) -> Table:
+    """Read a table. Its delimiter and its file column are those under which cells name images.
+
+    With `other_images`, rows that name no indexed image are passed over instead of refused.
+    """
+    text, probed = read_text(path), None if other_images else _PROBED_ROWS
+
+    def merit(delimiter: str) -> tuple[float, ...]:
+        return _file_column(list(islice(_rows(text, delimiter), probed)), index)[0][:2]
+
     try:
-        probe = "\n".join(text.splitlines()[:_PROBED_ROWS])
-        delimiter = max(_DELIMITERS, key=lambda d: _file_column(list(_rows(probe, d)), index)[0][:2])
+        delimiter = max(_DELIMITERS, key=merit)
         rows = list(_rows(text, delimiter))
     except csv.Error as error:
         raise InputError(f"{path} is not a readable table: {error}") from error
-    merit, position = _file_column(rows[:_PROBED_ROWS], index)
-    if merit[1] == 0:
+    (_, named, *_), position = _file_column(rows[:probed], index)
+    if not named:
         shown = some_of((repr(delimiter.join(row)[:60]) for row in rows[:3]), 3)
         raise InputError(f"no column of {path} names images in {index.root}; it starts {shown}")
 
     cells = _columns(rows)
     first = _first_data_row(cells[position], index)
-    above = [column[first - 1] if first else "" for column in cells]
-    is_title = not any(above[1:])
+    header = [column[first - 1] if first else "" for column in cells]
+    if not any(header[1:]):  # A title, with no header under it.
+        header = [""] * len(cells)
+    kept = [i for i in range(first, len(rows)) if not other_images or index.matches(cells[position][i])]
     columns = [
-        Column("" if is_title else above[i], column[first:], i)
+        Column(header[i], [column[row] for row in kept], i)
         for i, column in enumerate(cells)
         if i != position and any(column[first:])
     ]
-    return Table(path, index.locate(cells[position][first:], path), columns)
+    return Table(path, index.locate((cells[position][row] for row in kept), path), columns)

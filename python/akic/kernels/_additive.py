@@ -1,7 +1,8 @@
 """Weighted sums of L1 distances as tables (Maji, Berg and Malik, 2008).
 
-``sum_i b_i |x - x_i|_1`` is a sum over dimensions of functions of one byte each. Each function is
-replaced by the piecewise-linear one that is closest to it over the bytes that occur.
+``sum_i b_i |x - x_i|_1`` is a sum over dimensions of functions of one byte each. A table holds each
+function's values at a few knots, less its value at the knot 0. Between knots it is linear, and
+beyond the outer ones constant.
 """
 
 import numpy as np
@@ -11,12 +12,32 @@ from akic._native import core
 from akic._native.threads import thread_count
 from akic._records import Record
 
-_VALUES = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float64)
+BYTE_VALUES = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float64)
 
 
 def _hats(knots: Array) -> Doubles:
     """Return (knots, 256): each knot's weight in the interpolation at each byte."""
-    return np.array([np.interp(_VALUES, knots, peak) for peak in np.eye(len(knots))])
+    return np.array([np.interp(BYTE_VALUES, knots, peak) for peak in np.eye(len(knots))])
+
+
+def without_zero(by_knot: Array) -> Array:
+    return np.delete(by_knot, len(by_knot) // 2, axis=0)
+
+
+def weighted_sums(vectors: Array, coefficients: Floats, basis: Array) -> Floats:
+    """Return (D, rows of basis, classes): the sum over i of basis[:, x_id] * coefficients[i]."""
+    out = np.empty((vectors.shape[1], len(basis), coefficients.shape[1]), np.float32)
+    inputs = vectors.view(np.uint8), coefficients, basis.astype(np.float32)
+    core.build_table(*inputs, out.reshape(len(out), -1), thread_count())
+    return out
+
+
+def interpolated_sums(vectors: Array, knots: Array, entries: Array) -> Doubles:
+    """Return (n, classes): the tabulated functions, summed over the bytes of each vector."""
+    out, hats = np.empty((len(vectors), entries.shape[2])), without_zero(_hats(knots))
+    flat = entries.reshape(len(entries), -1)
+    core.score_table(vectors.view(np.uint8), flat, hats.astype(np.float32), out, thread_count())
+    return out
 
 
 class Basis:
@@ -30,20 +51,17 @@ class Basis:
         wanted = np.arange(1, side + 1) / (side + 0.35)
         positive = np.unique(1 + np.searchsorted(mass, wanted * mass[-1]))
         self.knots = np.concatenate([-positive[::-1], [0], positive]).astype(np.int8)
-        hats = _hats(self.knots)
-        distances = np.abs(_VALUES[:, None] - _VALUES)
-        self.weights = np.linalg.solve(hats * frequency @ hats.T, hats * frequency @ distances)
-        """(knots, 256): the least-squares values at the knots of the distance to each byte."""
+        hats, distances = _hats(self.knots), np.abs(BYTE_VALUES[:, None] - BYTE_VALUES)
+        # The distance to each byte is fitted by least squares. Interpolating it would always
+        # overestimate, and shift every score.
+        self._values = np.linalg.solve(hats * frequency @ hats.T, hats * frequency @ distances)
 
-    def tabulate(self, vectors: Array, coefficients: Floats) -> tuple[Floats, Doubles]:
-        """Return the entries (D, knots - 1, classes) relative to knot 0, and each class's offset."""
-        zero, classes = len(self.knots) // 2, coefficients.shape[1]
-        at_zero = self.weights[zero]
-        basis = np.vstack([np.delete(self.weights - at_zero, zero, axis=0), at_zero])
-        table = np.empty((vectors.shape[1], len(basis), classes), np.float32)
-        inputs = vectors.view(np.uint8), coefficients, basis.astype(np.float32)
-        core.build_table(*inputs, table.reshape(len(table), -1), thread_count())
-        return table[:, :-1], table[:, -1].sum(axis=0, dtype=np.float64)
+    def tabulate(self, vectors: Array, coefficients: Floats) -> "Table":
+        """Return the table of ``|x - vectors|_1 @ coefficients``."""
+        at_zero = self._values[len(self.knots) // 2]
+        basis = np.vstack([without_zero(self._values - at_zero), at_zero])
+        sums = weighted_sums(vectors, coefficients, basis)
+        return Table.rounded(self.knots, sums[:, :-1], sums[:, -1].sum(axis=0, dtype=np.float64))
 
 
 class Table(Record):
@@ -51,7 +69,7 @@ class Table(Record):
 
     knots: Array
     entries: Array
-    """(D, knots - 1, classes) int8: the values at each knot but 0, less the value at 0."""
+    """(D, knots - 1, classes) int8"""
     scales: Doubles
     """(classes,): the size of one unit of the entries."""
     offsets: Doubles
@@ -65,8 +83,4 @@ class Table(Record):
 
     def scores(self, vectors: Array) -> Doubles:
         """Return (n, classes) for n int8 vectors."""
-        hats = np.delete(_hats(self.knots), len(self.knots) // 2, axis=0).astype(np.float32)
-        out = np.empty((len(vectors), len(self.scales)))
-        flat = self.entries.reshape(len(self.entries), -1)
-        core.score_table(vectors.view(np.uint8), flat, hats, out, thread_count())
-        return out * self.scales + self.offsets
+        return interpolated_sums(vectors, self.knots, self.entries) * self.scales + self.offsets

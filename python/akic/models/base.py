@@ -50,6 +50,11 @@ class ImageModel(Record, ABC):
         """The kind of each outside input that prediction needs, by name."""
         return needed_inputs(self.recipe)
 
+    @property
+    def channel_weights(self) -> Doubles | None:
+        """(classes, channels), for a model that weighs its channels."""
+        return None
+
     def save(self, path: PathLike) -> None:
         archive.save(path, self.system, self)
 
@@ -75,10 +80,13 @@ class ImageModel(Record, ABC):
         def score(batch: list[tuple[int, Any]]) -> list[Scored]:
             return self._score_batch(batch, given, functions)
 
-        with runtime.step("Predicting", total) as advance:
-            for done in runtime.stream(score, tasks) if total > 1 else map(score, tasks):
-                advance(len(done))
-                yield from done
+        def results() -> Iterator[Scored]:
+            with runtime.step("Predicting", total) as advance:
+                for done in runtime.stream(score, tasks) if total > 1 else map(score, tasks):
+                    advance(len(done))
+                    yield from done
+
+        return results()  # Bad inputs have been refused by now, before any output is opened.
 
     def scores(self, images: Sequence[ImageLike] | None, inputs: Inputs, runtime: Runtime) -> Doubles:
         """Return (samples, classes) scores. An image that cannot be read is an error."""

@@ -3,6 +3,8 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -60,6 +62,7 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         groups: ArrayLike | None = None,
         *,
         inputs: Inputs | None = None,
+        executor: Executor | None = None,
     ) -> Self:
         """Train.
 
@@ -74,6 +77,9 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         inputs : dict, optional
             Further channels by name: vectors, texts, a function of an image, or a matrix marked as
             `akic.channels.Distances` or `Kernel`. Prediction needs them too.
+        executor : concurrent.futures.Executor, optional
+            Runs the tasks, as Dask's ``client.get_executor()`` does on a cluster. Set `threads` to
+            the number that it runs at once. Its workers must see the images and the cache.
         """
         if y is not None:
             targets = Targets.from_labels(y, groups)
@@ -82,7 +88,8 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         else:
             raise InputError("y is needed, unless images is a Dataset")
         with using_threads(self.threads):
-            trained = self._train(Examples(_listed(images), targets, inputs or {}), self._runtime())
+            runtime = replace(self._runtime(), executor=executor)
+            trained = self._train(Examples(_listed(images), targets, inputs or {}), runtime)
         self.model_, self.held_out_scores_ = trained.model, trained.held_out.scores
         return self
 

@@ -1,6 +1,7 @@
 """Scores beside the true labels, and the measures that follow."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from akic.io.dataset import Dataset
 from akic.io.files import canonical
 from akic.metrics._decisions import accuracy, balanced_accuracy
 from akic.metrics._ranking import Method, average_precisions, mean_of_defined
+from akic.models.base import ImageModel
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,15 @@ class Evaluation:
         method: Method = "voc07" if dataset.eleven_point else "plain"
         return cls(names, flags, scores, calibration, method, not dataset.multilabel, unknown)
 
+    @classmethod
+    def held_out(
+        cls, dataset: Dataset, model: ImageModel, scores: Doubles, flags: Flags
+    ) -> tuple[Self, list[Path]]:
+        """Return the evaluation of the training images that have held-out scores, and those."""
+        rows = np.flatnonzero((flags != 0 if dataset.multilabel else flags > 0).any(axis=1))
+        whole = replace(cls.of(dataset, model.classes, model.calibration, scores), flags=flags)
+        return whole.subset(rows), [dataset.paths[row] for row in rows]
+
     def subset(self, rows: Indices) -> Self:
         return replace(self, flags=self.flags[rows], scores=self.scores[rows])
 
@@ -48,14 +59,21 @@ class Evaluation:
     def probabilities(self) -> Doubles:
         return self.calibration.probabilities(self.scores)
 
+    @property
+    def decisions(self) -> Array:
+        return self.calibration.decisions(self.scores)
+
+    @property
+    def ranking(self) -> Doubles:
+        """Values that order each class's images as its probabilities do, and never saturate."""
+        if self.calibration.multilabel:
+            return self.scores
+        logits = self.scores * self.calibration.slopes
+        return np.asarray(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+
     def average_precisions(self) -> Doubles:
         """Return each class's AP, or NaN for one without positives."""
-        # A softmax also takes the rival classes into account. Its logarithm does not saturate.
-        ranking = self.scores
-        if not self.calibration.multilabel:
-            logits = self.scores * self.calibration.slopes
-            ranking = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
-        return average_precisions(self.flags[:, : len(self.classes)], ranking, self.method)
+        return average_precisions(self.flags[:, : len(self.classes)], self.ranking, self.method)
 
     def labels(self) -> tuple[Indices, Indices]:
         """Return the true and the likeliest class of each image that has a class."""
@@ -64,7 +82,7 @@ class Evaluation:
 
     def share_correct(self, weights: Any = None) -> float:
         """Return the share of images whose labels are all right."""
-        said = np.pad(self.calibration.decisions(self.scores), ((0, 0), (0, len(self.unknown))))
+        said = np.pad(self.decisions, ((0, 0), (0, len(self.unknown))))
         return float(np.average((self.flags * np.where(said, 1, -1) >= 0).all(axis=1), weights=weights))
 
     def summary(self) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Benchmarks beside the peers. docs/performance.md and docs/accuracy.md give the commands."""

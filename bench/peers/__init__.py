@@ -1,0 +1,1 @@
+"""What akic is compared with. None of it is needed to use akic."""

@@ -1,0 +1,84 @@
+"""akic encode"""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from akic._errors import InputError
+from akic.cli import _options as o
+from akic.cli._console import say, show
+
+
+def _paths(data: Path, labels: Path | None, split: str | None) -> tuple[list[Path], set[Path]]:
+    """Return the images to encode, and those among them that a vocabulary must not see."""
+    from akic.io.dataset import Dataset
+    from akic.io.files import image_files
+    from akic.io.folders import has_splits
+    from akic.io.voc import is_voc
+
+    if not (labels or split or is_voc(data) or has_splits(data)):
+        if not (paths := list(image_files(data))):
+            raise InputError(f"{data} holds no images")
+        return paths, set()
+    dataset = Dataset.open(data, labels, split)
+    members = zip(dataset.paths, dataset.memberships, strict=True)
+    held = {path for path, splits in members if splits and not splits & {"train", "trainval"}}
+    return dataset.paths, set() if split else held
+
+
+def encode(
+    data: o.Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to fill.")],
+    preset: o.Preset = None,
+    recipe: o.RecipeFile = None,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="Use this model's channels instead of learning new ones.")
+    ] = None,
+    labels: o.Labels = None,
+    split: o.Split = None,
+    skip_bad: o.SkipBad = False,
+    cache: o.Cache = None,
+    scheduler: o.Scheduler = None,
+    threads: o.Threads = None,
+    seed: o.Seed = 0,
+    quiet: o.Quiet = False,
+    as_json: o.Json = False,
+) -> None:
+    """Write each channel's vectors as a .npy file, for other tools."""
+    from akic._loading import load_model
+    from akic._records import fingerprint
+    from akic._runtime import batches
+    from akic.channels._fitting import fit_extractor
+    from akic.channels._survey import located
+    from akic.cli import _setup
+    from akic.io.store import default_folder, open_store
+    from akic.io.vector_files import VectorFolder
+
+    if model and (preset or recipe):
+        raise InputError("--model brings its own recipe; leave out --preset and --recipe")
+    loaded = load_model(model) if model else None
+    settings = loaded.recipe if loaded else _setup.chosen_recipe(preset, recipe)
+    if not settings.channels or settings.functions:
+        raise InputError("only a recipe of built-in image channels can be encoded by this command")
+    paths, held = _paths(data, labels, split)
+    with _setup.running(threads, quiet, scheduler) as runtime:
+        rows, corpus = _setup.checked_images(paths, skip_bad, runtime)
+        paths = [paths[row] for row in rows]
+        if not (extractor := loaded and loaded.extractor):
+            training = corpus.subset([i for i, path in enumerate(paths) if path not in held])
+            if not training.images:
+                raise InputError("there is no training split to learn from; pass --split or --model")
+            if held:
+                say("Learning vocabularies from the training split alone.", quiet=quiet)
+            with open_store(cache or default_folder()) as store:
+                extractor = fit_extractor(settings, training, {}, seed, store, runtime)
+        steps = {coder.channel.name: coder.step for coder in extractor.coders}
+        folder = VectorFolder(output, fingerprint(extractor, "".join(corpus.keys)), steps, paths)
+        waiting = located(paths[folder.rows :], runtime)
+        tasks = [waiting[part] for part in batches(len(waiting), 16)]
+        for vectors in runtime.map(partial(extractor.encode, functions={}), tasks, "Encoding"):
+            folder.append(vectors)
+    result = {"folder": str(output), "images": len(paths), "channels": list(steps)}
+    show(result, [f"Wrote {len(steps)} channels of {len(paths)} images to {output}."], as_json=as_json)
