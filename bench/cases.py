@@ -11,10 +11,12 @@ import akic
 from akic._arrays import Array, Floats
 from akic.benchmark.workloads import BIN_SIZES, Workload, Workloads
 from akic.encoding import SuperVector
-from akic.fusion._svm import Svm
+from akic.fusion._learners import Svm
 from bench.peers import blocked_numpy, libraries, vlfeat
 
-_PHOTOGRAPHS = "coffee.png astronaut.png chelsea.png rocket.jpg camera.png motorcycle_left.png ihc.png"
+_PHOTOGRAPHS = (
+    "coffee.png astronaut.png chelsea.png rocket.jpg camera.png motorcycle_left.png ihc.png"
+)
 
 
 class Case(NamedTuple):
@@ -51,7 +53,9 @@ def _feature_cases(w: Workloads) -> dict[str, tuple[Any, ...]]:
     grey, colour = libraries.as_bytes(w.grey), libraries.as_bytes(w.colour)
 
     def vlfeat_sift(flat: bool) -> dict[str, Callable[[], Any]]:
-        return _with_vlfeat(lambda vl: np.vstack([vl.dense_sift(w.grey, 4, b, flat=flat) for b in BIN_SIZES]))
+        return _with_vlfeat(
+            lambda vl: np.vstack([vl.dense_sift(w.grey, 4, b, flat=flat) for b in BIN_SIZES])
+        )
 
     @cache
     def grid() -> list[Any]:
@@ -66,7 +70,10 @@ def _feature_cases(w: Workloads) -> dict[str, tuple[Any, ...]]:
 
     def same_patterns(ours: Array, theirs: Array) -> bool:
         # scikit-image interpolates the diagonal neighbours, so only the other four are compared.
-        bits = [(ours >> a & 1) == (theirs.astype(int) >> b & 1) for a, b in ((3, 0), (1, 2), (7, 4), (5, 6))]
+        bits = [
+            (ours >> a & 1) == (theirs.astype(int) >> b & 1)
+            for a, b in ((3, 0), (1, 2), (7, 4), (5, 6))
+        ]
         return bool(np.mean(bits) > 0.85)
 
     return {
@@ -108,10 +115,15 @@ def _vocabulary_cases(w: Workloads) -> dict[str, tuple[Any, ...]]:
     def super_vector(neighbours: int) -> Array:
         temperature = SuperVector.softness * w.kmeans.inertia_ / len(w.descriptors)
         centres = w.kmeans.cluster_centers_
-        return blocked_numpy.super_vector(w.encoded, centres, neighbours, temperature, SuperVector.s)
+        return blocked_numpy.super_vector(
+            w.encoded, centres, neighbours, temperature, SuperVector.s
+        )
 
     def as_good(ours: Any, centres: Floats) -> bool:
-        return bool(ours.inertia_ <= 1.001 * akic.vocabulary.Codebook(centres).nearest(w.descriptors).inertia)
+        return bool(
+            ours.inertia_
+            <= 1.001 * akic.vocabulary.Codebook(centres).nearest(w.descriptors).inertia
+        )
 
     def parallel(ours: Array, theirs: Array) -> bool:
         return cosine(ours, theirs) >= 0.999
@@ -119,16 +131,28 @@ def _vocabulary_cases(w: Workloads) -> dict[str, tuple[Any, ...]]:
     fisher = {"blocked NumPy": lambda: blocked_numpy.fisher_vector(w.encoded, *mixture())}
     return {
         "em": (
-            {"blocked NumPy": lambda: blocked_numpy.em(w.descriptors, *mixture(), w.sizes.em_iterations)},
+            {
+                "blocked NumPy": lambda: blocked_numpy.em(
+                    w.descriptors, *mixture(), w.sizes.em_iterations
+                )
+            },
             lambda ours, theirs: parallel(ours.means_, theirs),
             3,
         ),
         "kmeans": (
-            {"Faiss": lambda: libraries.faiss_kmeans(w.descriptors, w.start, w.sizes.kmeans_iterations)},
+            {
+                "Faiss": lambda: libraries.faiss_kmeans(
+                    w.descriptors, w.start, w.sizes.kmeans_iterations
+                )
+            },
             as_good,
             2,
         ),
-        "fisher": (fisher | _with_vlfeat(lambda vl: vl.fisher_vector(w.encoded, *mixture())), parallel, 3),
+        "fisher": (
+            fisher | _with_vlfeat(lambda vl: vl.fisher_vector(w.encoded, *mixture())),
+            parallel,
+            3,
+        ),
         "super-vector": ({"blocked NumPy": lambda: super_vector(1)}, parallel, 2),
         "super-vector-soft": ({"blocked NumPy": lambda: super_vector(20)}, parallel, 5),
     }
@@ -166,7 +190,9 @@ def _svm_case(w: Workloads) -> Case:
     @cache
     def problem() -> tuple[Floats, Array]:
         rng = np.random.default_rng(0)
-        flags = np.where(np.arange(classes)[:, None] == np.arange(n) % classes, 1, -1).astype(np.int8)
+        flags = np.where(np.arange(classes)[:, None] == np.arange(n) % classes, 1, -1).astype(
+            np.int8
+        )
         points = rng.normal(size=(n, 512)) + 0.06 * flags.T @ rng.normal(size=(classes, 512))
         distances = akic.kernels.pairwise_distances(points)
         return 1 - distances / distances.mean(), flags
@@ -179,7 +205,9 @@ def _svm_case(w: Workloads) -> Case:
 
     def theirs() -> Array:
         kernel, flags = problem()[0].astype(float), problem()[1]
-        return np.array([SVC(C=5.0, kernel="precomputed").fit(kernel, row).intercept_[0] for row in flags])
+        return np.array(
+            [SVC(C=5.0, kernel="precomputed").fit(kernel, row).intercept_[0] for row in flags]
+        )
 
     workload = Workload(f"{classes} SVMs on a kernel of {n:,}", ours)
     return Case(workload, {"scikit-learn": theirs}, partial(np.allclose, atol=0.01), 1)
@@ -188,4 +216,6 @@ def _svm_case(w: Workloads) -> Case:
 def cases(w: Workloads) -> dict[str, Case]:
     """Return all cases by name."""
     rivals = _feature_cases(w) | _vocabulary_cases(w) | _distance_cases(w)
-    return {name: Case(load, *rivals[name]) for name, load in w.all().items()} | {"svm": _svm_case(w)}
+    return {name: Case(load, *rivals[name]) for name, load in w.all().items()} | {
+        "svm": _svm_case(w)
+    }

@@ -23,8 +23,13 @@ def _boxes(voc: Path, split: str) -> dict[str, list[Box]]:
     for name in (voc / "ImageSets/Main" / f"{split}.txt").read_text().split():
         own = {}
         for item in ElementTree.parse(voc / "Annotations" / f"{name}.xml").findall("object"):
-            box = tuple(int(item.findtext(f"bndbox/{k}", "0")) for k in ("xmin", "ymin", "xmax", "ymax"))
-            if item.findtext("difficult") == "0" and min(box[2] - box[0], box[3] - box[1]) >= _LEAST_SIDE:
+            box = tuple(
+                int(item.findtext(f"bndbox/{k}", "0")) for k in ("xmin", "ymin", "xmax", "ymax")
+            )
+            if (
+                item.findtext("difficult") == "0"
+                and min(box[2] - box[0], box[3] - box[1]) >= _LEAST_SIDE
+            ):
                 own[f"{item.findtext('name')}-{item.findtext('pose')}"] = name, box
         for kind, box in own.items():
             found[kind].append(box)

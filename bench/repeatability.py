@@ -26,7 +26,7 @@ def _mapped(frames: Floats, homography: Array) -> Array:
 
 
 def repeatability(a: Floats, b: Floats, homography: Array, shape: tuple[int, ...]) -> float:
-    """Return the one-to-one matches as a share of the fewer points in the area that both views show."""
+    """Return the one-to-one matches, as a share of the fewer points in the common area."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import maximum_bipartite_matching
     from scipy.spatial.distance import cdist
@@ -69,7 +69,11 @@ def compare(scene: Path, detector: str) -> Iterator[tuple[str, int, float, int, 
 
 
 def main(root: Path) -> None:
-    print("| Detector | Pair | akic: points | repeated | OpenCV: points | repeated |\n" + "|---" * 6 + "|")
+    print(
+        "| Detector | Pair | akic: points | repeated | OpenCV: points | repeated |\n"
+        + "|---" * 6
+        + "|"
+    )
     for detector in DETECTORS:
         for scene in sorted(path for path in root.iterdir() if path.is_dir()):
             for row in compare(scene, detector):

@@ -1,9 +1,9 @@
 """Time akic's kernels beside their peers.
 
-    python -m bench.speed run [CASE ...] [--sizes standard] [--output FILE.json]
-    python -m bench.speed table FILE.json
-    python -m bench.speed chart FILE.json FILE.svg
-    python -m bench.speed compare OLD.json NEW.json
+python -m bench.speed run [CASE ...] [--sizes standard] [--output FILE.json]
+python -m bench.speed table FILE.json
+python -m bench.speed chart FILE.json FILE.svg
+python -m bench.speed compare OLD.json NEW.json
 """
 
 import json
@@ -12,10 +12,10 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
+import click
 import cv2
-import typer
 from threadpoolctl import threadpool_limits
 
 import akic
@@ -41,7 +41,8 @@ _AVX2_PEERS = {
     "OPENCV_CPU_DISABLE": "AVX512-SKX",
 }
 Row = dict[str, Any]
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+PATH = click.Path(path_type=Path)
+app = click.Group(help=__doc__)
 
 
 def measure(case: Case, seconds: float, peak: float, *, check: bool) -> Row:
@@ -69,7 +70,10 @@ def _line(row: Row) -> str:
     times = (f"{t['median'] * 1e3:,.2f} ms ±{t['spread']:.0%}" for t in (ours, theirs))
     share = f", {row['share_of_peak']:.0%} of peak" if row["share_of_peak"] else ""
     setting = f"{row['case']}, {row['level']}, {row['threads']} thread(s)"
-    return "{}: {} against {} for ".format(setting, *times) + f"{row['peer']}: {row['ratio']:.1f}x{share}"
+    return (
+        "{}: {} against {} for ".format(setting, *times)
+        + f"{row['peer']}: {row['ratio']:.1f}x{share}"
+    )
 
 
 def rows_at_this_level(names: list[str], sizes: str, threads: list[int]) -> Iterator[Row]:
@@ -87,23 +91,22 @@ def rows_at_this_level(names: list[str], sizes: str, threads: list[int]) -> Iter
 
 
 @app.command()
-def run(
-    names: Annotated[list[str] | None, typer.Argument()] = None,
-    sizes: str = "standard",
-    threads: Annotated[list[int] | None, typer.Option()] = None,
-    output: Path = Path("bench/results/speed.json"),
-) -> None:
+@click.argument("names", nargs=-1)
+@click.option("--sizes", type=click.Choice(SIZES), default="standard")
+@click.option("--threads", "counts", type=int, multiple=True, default=[1, 2])
+@click.option("--output", type=PATH, default="bench/results/speed.json")
+def run(names: list[str], sizes: str, counts: list[int], output: Path) -> None:
     """Time the cases at 1 and 2 threads, at the best instruction-set level and at AVX2."""
     import faiss  # noqa: F401  Loaded now, so that its thread pools are limited with the others.
 
-    rows, counts = [], threads or [1, 2]
-    for row in rows_at_this_level(names or [], sizes, counts):
+    rows = []
+    for row in rows_at_this_level(names, sizes, counts):
         print(_line(row), flush=True)
         rows.append(row)
     output.parent.mkdir(parents=True, exist_ok=True)
     if _native.level == "avx512":
         options = [f"--sizes={sizes}", f"--output={output}", *(f"--threads={n}" for n in counts)]
-        command = [sys.executable, "-m", "bench.speed", "run", *(names or []), *options]
+        command = [sys.executable, "-m", "bench.speed", "run", *names, *options]
         subprocess.run(command, env=os.environ | _AVX2_PEERS | {"AKIC_ISA": "avx2"}, check=True)
         rows += _rows(output)
     output.write_text(json.dumps({"machine": machine(), "rows": rows}, indent=1))
@@ -118,6 +121,7 @@ def _by_setting(rows: list[Row]) -> dict[tuple[str, str, int], Row]:
 
 
 @app.command()
+@click.argument("results", type=PATH)
 def table(results: Path) -> None:
     """Print a result file as a Markdown table."""
     rows = _by_setting(_rows(results))
@@ -127,7 +131,9 @@ def table(results: Path) -> None:
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for name in dict.fromkeys(key[0] for key in rows):
         row = rows[name, *settings[0]]
-        ours, theirs = (f"{t['median'] * 1e3:,.4g}" for t in (row["akic"], row["peers"][row["peer"]]))
+        ours, theirs = (
+            f"{t['median'] * 1e3:,.4g}" for t in (row["akic"], row["peers"][row["peer"]])
+        )
         share = f"{row['share_of_peak']:.0%}" if row["share_of_peak"] else ""
         measured = [f"{rows[name, *setting]['ratio']:.1f}x" for setting in settings]
         cells = row["title"], ours, f"{row['peer']} {theirs}", share, *measured, f"{row['target']}x"
@@ -135,13 +141,19 @@ def table(results: Path) -> None:
 
 
 @app.command()
+@click.argument("results", type=PATH)
+@click.argument("output", type=PATH)
 def chart(results: Path, output: Path) -> None:
     """Draw the one-thread ratios of the kernels that akic implements itself."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     every = _rows(results)
-    rows = [r for r in every if r["threads"] == 1 and r["level"] == every[0]["level"] and r["target"] > 1]
+    rows = [
+        r
+        for r in every
+        if r["threads"] == 1 and r["level"] == every[0]["level"] and r["target"] > 1
+    ]
     rows.sort(key=lambda row: row["ratio"])
     figure = Figure((7.5, 0.27 * len(rows) + 0.8), layout="constrained")
     axes = figure.subplots()
@@ -149,20 +161,27 @@ def chart(results: Path, output: Path) -> None:
     bars = axes.barh(names, [row["ratio"] - 1 for row in rows], left=1, color="#2166ac", log=True)
     axes.bar_label(bars, [f" {row['ratio']:.1f}x {row['peer']}" for row in rows], fontsize=9)
     axes.set_xticks([1, 2, 5, 10, 20, 50, 100], ["1", "2", "5", "10", "20", "50", "100"])
-    axes.set(xlim=(1, 4 * rows[-1]["ratio"]), xlabel="times as fast as the fastest peer, on one thread")
+    axes.set(
+        xlim=(1, 4 * rows[-1]["ratio"]), xlabel="times as fast as the fastest peer, on one thread"
+    )
     axes.spines[["top", "right"]].set_visible(False)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "akic"}):
         figure.savefig(output, metadata={"Date": None})
 
 
 @app.command()
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
 def compare(old: Path, new: Path) -> None:
     """Show how akic's times and ratios changed between two result files."""
     before, after = _by_setting(_rows(old)), _by_setting(_rows(new))
     for key in (key for key in after if key in before):
         a, b = before[key], after[key]
         change = b["akic"]["median"] / a["akic"]["median"] - 1
-        print("{}, {}, {} thread(s): ".format(*key) + f"time {change:+.0%}, ratio {a['ratio']:.1f}x to {b['ratio']:.1f}x")
+        print(
+            "{}, {}, {} thread(s): ".format(*key)
+            + f"time {change:+.0%}, ratio {a['ratio']:.1f}x to {b['ratio']:.1f}x"
+        )
 
 
 if __name__ == "__main__":

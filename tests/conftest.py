@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
-from samples import SMALL_RECIPE, write_textures
 
 import akic
+from samples import SMALL_RECIPE, write_textures
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -31,7 +31,13 @@ def sift(grey, step, size, flat):
     means = [[gaussian[triangle > 1e-9].mean()] for triangle in triangles]
     windows = triangles * (means if flat else gaussian)
     rows = [
-        np.einsum("ry,cx,yxo->rco", windows, windows, planes[y + 1 :, x + 1 :][: len(offsets), : len(offsets)], optimize=True)
+        np.einsum(
+            "ry,cx,yxo->rco",
+            windows,
+            windows,
+            planes[y + 1 :, x + 1 :][: len(offsets), : len(offsets)],
+            optimize=True,
+        )
         for y in range(0, grey.shape[0] - 3 * size, step)
         for x in range(0, grey.shape[1] - 3 * size, step)
     ]
@@ -55,7 +61,9 @@ def hog(image, step, size, cells, bins, signed):
 
 def central_moments(image, step, size, cells):
     """Return the mean and the second and third central moments, each (n, cells^2, 3)."""
-    blocks = patches(image.astype(float), size * cells, step).reshape(-1, cells, size, cells, size, 3)
+    blocks = patches(image.astype(float), size * cells, step).reshape(
+        -1, cells, size, cells, size, 3
+    )
     mean = blocks.mean(axis=(2, 4), keepdims=True)
     moments = mean, *(((blocks - mean) ** p).mean(axis=(2, 4)) for p in (2, 3))
     return [moment.reshape(-1, cells**2, 3) for moment in moments]
@@ -80,8 +88,13 @@ def resize(image, height, width):
 
 def harris_response(grey, scale):
     derivative = scale / np.sqrt(2)
-    dy, dx = np.gradient(ndimage.gaussian_filter(grey.astype(float), np.sqrt(derivative**2 - 0.25), mode="nearest"))
-    a, b, c = (derivative**2 * ndimage.gaussian_filter(p, scale, mode="nearest") for p in (dx * dx, dx * dy, dy * dy))
+    dy, dx = np.gradient(
+        ndimage.gaussian_filter(grey.astype(float), np.sqrt(derivative**2 - 0.25), mode="nearest")
+    )
+    a, b, c = (
+        derivative**2 * ndimage.gaussian_filter(p, scale, mode="nearest")
+        for p in (dx * dx, dx * dy, dy * dy)
+    )
     return a * c - b * b - 0.05 * (a + c) ** 2
 
 

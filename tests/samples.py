@@ -22,7 +22,9 @@ SMALL_RECIPE = Recipe(
 def texture(kind, rng, shape=(48, 56)):
     y, x = np.indices(shape) * rng.uniform(0.5, 0.9) + rng.uniform(0, 9)
     pattern = {"across": np.sin(y), "down": np.sin(x), "dots": np.sin(x) * np.sin(y)}[kind]
-    image = 0.5 + 0.25 * pattern[..., None] * rng.uniform(0.6, 1, 3) + rng.normal(0, 0.05, (*shape, 3))
+    image = (
+        0.5 + 0.25 * pattern[..., None] * rng.uniform(0.6, 1, 3) + rng.normal(0, 0.05, (*shape, 3))
+    )
     return (255 * image.clip(0, 1)).astype(np.uint8)
 
 

@@ -16,13 +16,26 @@ posix = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and POSIX
 
 def python(code, **variables):
     command = [sys.executable, "-c", code]
-    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=120)
+    return subprocess.run(
+        command, env=os.environ | variables, capture_output=True, text=True, timeout=120
+    )
 
 
-@pytest.mark.parametrize("level", [name for name in _native.available_levels() if name != _native.level])
+@pytest.mark.parametrize(
+    "level", [name for name in _native.available_levels() if name != _native.level]
+)
 def test_every_kernel_test_passes_at_the_other_levels(level):
-    command = [sys.executable, "-m", "pytest", "-q", "-x", *(str(TESTS / name) for name in KERNEL_TESTS)]
-    done = subprocess.run(command, env=os.environ | {"AKIC_ISA": level}, capture_output=True, text=True)
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-x",
+        *(str(TESTS / name) for name in KERNEL_TESTS),
+    ]
+    done = subprocess.run(
+        command, env=os.environ | {"AKIC_ISA": level}, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout
 
 
@@ -34,7 +47,12 @@ def test_the_environment_can_only_lower_the_level():
 
 
 def test_importing_and_asking_for_help_load_nothing_heavy():
-    assert python("import sys, akic.cli; print({'numpy', 'rich', 'sklearn'} & set(sys.modules))").stdout == "set()\n"
+    assert (
+        python(
+            "import sys, akic.cli; print({'numpy', 'rich', 'sklearn'} & set(sys.modules))"
+        ).stdout
+        == "set()\n"
+    )
 
 
 @posix
@@ -54,11 +72,11 @@ with akic.using_threads(2):
 
 # Left alone, each of these would run for minutes.
 ENDLESS = {
-    "distances": "akic.kernels.pairwise_distances(np.ones((4000, 40_000), np.float32), metric='chi2')",
-    "k-means": "akic.vocabulary.KMeans(2000, init='random', tol=0, max_iter=10**5).fit(rng.random((10**5, 64)))",
-    "em": "akic.vocabulary.GaussianMixture(200, tol=0, max_iter=10**5).fit(rng.random((10**5, 64)))",
-    "images": "classifier.fit(list(rng.integers(0, 255, (3000, 90, 90), np.uint8)), np.arange(3000) % 2)",
-    "fusion": "fusion.fit([akic.kernels.pairwise_distances(rng.random((2000, 9)))] * 4, np.arange(2000) % 300)",
+    "distances": "distances(np.ones((4000, 40_000), np.float32), metric='chi2')",
+    "k-means": "KMeans(2000, init='random', tol=0, max_iter=10**5).fit(rng.random((10**5, 64)))",
+    "em": "GaussianMixture(200, tol=0, max_iter=10**5).fit(rng.random((10**5, 64)))",
+    "images": "ImageClassifier('best').fit(rng.random((3000, 90, 90)), np.arange(3000) % 2)",
+    "fusion": "Fusion().fit([distances(rng.random((2000, 9)))] * 4, np.arange(2000) % 300)",
 }
 
 
@@ -66,13 +84,19 @@ ENDLESS = {
 @pytest.mark.parametrize("step", ENDLESS)
 def test_ctrl_c_stops_a_long_step(step):
     code = f"""
-import signal, time, numpy as np, akic
-rng, classifier, fusion = np.random.default_rng(0), akic.ImageClassifier("best"), akic.fusion.KernelFusionClassifier()
+import signal, numpy as np
+from akic import ImageClassifier
+from akic.fusion import KernelFusionClassifier as Fusion
+from akic.kernels import pairwise_distances as distances
+from akic.vocabulary import GaussianMixture, KMeans
+rng = np.random.default_rng(0)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 print(flush=True)
 {ENDLESS[step]}
 """
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         try:
             process.stdout.readline()
             time.sleep(2)

@@ -37,7 +37,11 @@ def em(rows: Floats, weights: Array, means: Array, variances: Array, iterations:
 
 
 def fisher_vector(rows: Floats, weights: Array, means: Array, variances: Array) -> Array:
-    mass, first, second = mixture_sums(rows, weights, means, variances)
+    mixture = weights, means, variances
+    return finished_fisher_vector(*mixture_sums(rows, *mixture), *mixture)
+
+
+def finished_fisher_vector(mass: Array, first: Array, second: Array, weights: Array, means: Array, variances: Array) -> Array:
     of_means = (first - mass * means) / np.sqrt(variances * weights[:, None])
     spread = (second - 2 * means * first + mass * means**2) / variances - mass
     vector = np.concatenate([of_means, spread / np.sqrt(2 * weights[:, None])]).ravel()
@@ -45,7 +49,9 @@ def fisher_vector(rows: Floats, weights: Array, means: Array, variances: Array) 
     return vector / (np.linalg.norm(vector) or 1)
 
 
-def super_vector(rows: Floats, centres: Floats, neighbours: int, temperature: float, s: float) -> Array:
+def super_vector(
+    rows: Floats, centres: Floats, neighbours: int, temperature: float, s: float
+) -> Array:
     from scipy.sparse import csr_array
 
     half_norms = 0.5 * np.square(centres).sum(axis=1)

@@ -36,7 +36,7 @@ def opencv_dense_sift(grey: Array, grid: list[Any]) -> Floats:
     return cv2.SIFT_create().compute(grey, grid)[1]
 
 
-def opencv_colour_moments(rgb: Floats, size: int = 6, cells: int = 4) -> Floats:
+def opencv_colour_moments(rgb: Floats, size: int = 6, cells: int = 4, hop: int = 1) -> Floats:
     """Area resampling gives the mean of each cell; patches are windows over the cells."""
     rows, columns = rgb.shape[0] // size, rgb.shape[1] // size
     if min(rows, columns) < cells:
@@ -48,19 +48,25 @@ def opencv_colour_moments(rgb: Floats, size: int = 6, cells: int = 4) -> Floats:
     )
     moments = np.dstack([mean, np.sqrt(np.maximum(square - mean * mean, 0))])
     windows = np.lib.stride_tricks.sliding_window_view(moments, (cells, cells, 6))
-    return windows.reshape(-1, 6 * cells**2)
+    return windows[::hop, ::hop].reshape(-1, 6 * cells**2)
 
 
 def opencv_hog(rgb: Array, size: int = 6, cells: int = 3) -> Floats:
     """Return blocks in akic's order. OpenCV lists blocks and cells by column."""
     rows, columns = rgb.shape[0] // size, rgb.shape[1] // size
     window, block = (columns * size, rows * size), (cells * size,) * 2
-    values = cv2.HOGDescriptor(window, block, (size, size), (size, size), 9).compute(rgb[: window[1], : window[0]])
-    return values.reshape(columns - cells + 1, rows - cells + 1, cells, cells, 9).transpose(1, 0, 3, 2, 4)
+    values = cv2.HOGDescriptor(window, block, (size, size), (size, size), 9).compute(
+        rgb[: window[1], : window[0]]
+    )
+    return values.reshape(columns - cells + 1, rows - cells + 1, cells, cells, 9).transpose(
+        1, 0, 3, 2, 4
+    )
 
 
-def in_blocks(function: Callable[[Floats, Floats], Array], x: Floats, y: Floats, rows: int) -> Array:
-    """Feed a distance function a few rows at a time, which then stay in the cache, on all threads."""
+def in_blocks(
+    function: Callable[[Floats, Floats], Array], x: Floats, y: Floats, rows: int
+) -> Array:
+    """Feed a distance function a few rows at a time, which stay in the cache, on all threads."""
     with ThreadPoolExecutor(thread_count()) as pool:
         return np.vstack(list(pool.map(lambda part: function(x[part], y), batches(len(x), rows))))
 

@@ -58,7 +58,14 @@ class Vlfeat:
     def smooth(self, grey: Floats, sigma: float) -> Floats:
         out, (height, width) = np.empty_like(grey), map(c_size_t, grey.shape)
         self.lib.vl_imsmooth_f(
-            _address(out), width, _address(grey), width, height, width, c_double(sigma), c_double(sigma)
+            _address(out),
+            width,
+            _address(grey),
+            width,
+            height,
+            width,
+            c_double(sigma),
+            c_double(sigma),
         )
         return out
 
@@ -67,14 +74,22 @@ class Vlfeat:
         out, (size, dimension) = np.empty(2 * means.size, np.float32), map(c_size_t, means.shape)
         mu, sigma, prior = map(_address, model)
         data = _address(rows), c_size_t(len(rows))
-        self.lib.vl_fisher_encode(_address(out), _FLOAT, mu, dimension, size, sigma, prior, *data, _IMPROVED_FISHER)
+        self.lib.vl_fisher_encode(
+            _address(out), _FLOAT, mu, dimension, size, sigma, prior, *data, _IMPROVED_FISHER
+        )
         return out
 
     def chi2(self, x: Floats, y: Floats) -> Floats:
         function = c_void_p(self.lib.vl_get_vector_comparison_function_f(_CHI2_DISTANCE))
         out = np.empty((len(y), len(x)), np.float32)
         self.lib.vl_eval_vector_comparison_on_all_pairs_f(
-            _address(out), c_size_t(x.shape[1]), _address(x), c_size_t(len(x)), _address(y), c_size_t(len(y)), function
+            _address(out),
+            c_size_t(x.shape[1]),
+            _address(x),
+            c_size_t(len(x)),
+            _address(y),
+            c_size_t(len(y)),
+            function,
         )
         return 2 * out.T
 

@@ -77,7 +77,7 @@ void register_descriptors(py::module_& m) {
 }
 
 void register_keypoints(py::module_& m) {
-  define(m, "harris_laplace", harris_laplace, "grey", "threshold", "moves", "threads");
+  define(m, "harris_laplace", harris_laplace, "grey", "threshold", "threads");
   define(
       m, "dog_keypoints",
       [](In<float> grey, float contrast, float edge_ratio, bool enlarge, Workers workers) {

@@ -2,9 +2,11 @@
 //
 // At each integration scale si, with derivatives at sd = si / sqrt 2,
 //   M = sd^2 G(si) * [Lx^2, Lx Ly; Lx Ly, Ly^2],   response = det M - 0.05 (tr M)^2.
-// A local maximum of the response is kept where s^2 |Lxx + Lyy| peaks over scale. If it does not,
-// the point may move to the best scale within 0.7 to 1.4 times its own and climb to the response's
-// maximum there, up to `moves` times. Points that arrive at one place are merged.
+// A local maximum of the response is kept if s^2 |Lxx + Lyy| is higher at si than at si / sqrt 2
+// and si sqrt 2, so that it peaks between them.
+//
+// The paper instead moves each point between scale and position until both are maxima. On a grid of
+// scales, every point at which that stops is a local maximum that passes this test already.
 #pragma once
 
 #include "features/image.hpp"
@@ -12,6 +14,6 @@
 namespace akic {
 
 // Rows of x, y, si and the response, the strongest first.
-Matrix<float> harris_laplace(In<float> grey, float threshold, int moves, const Workers& workers);
+Matrix<float> harris_laplace(In<float> grey, float threshold, const Workers& workers);
 
 }  // namespace akic

@@ -127,7 +127,9 @@ void score_table(In<std::uint8_t> x, In<Entry> table, In<float> hats, Out<double
                [&](int thread) { scores += partials[thread]; });
 }
 
-template void score_table<std::int8_t>(In<std::uint8_t>, In<std::int8_t>, In<float>, Out<double>, const Workers&);
-template void score_table<float>(In<std::uint8_t>, In<float>, In<float>, Out<double>, const Workers&);
+template void score_table<std::int8_t>(In<std::uint8_t>, In<std::int8_t>, In<float>, Out<double>,
+                                       const Workers&);
+template void score_table<float>(In<std::uint8_t>, In<float>, In<float>, Out<double>,
+                                 const Workers&);
 
 }  // namespace akic

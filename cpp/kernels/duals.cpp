@@ -14,7 +14,8 @@ void improve_duals(In<float> kernels, In<float> weights, In<std::int8_t> flags, 
           "kernels, weights, flags, scores and duals must agree in shape");
   parallel_for(workers, classes, [&](Index c, int) {
     Vector<float> diagonal = Vector<float>::Zero(n);
-    for (Index m = 0; m < channels; ++m) diagonal += weights(c, m) * kernels.middleRows(m * n, n).diagonal();
+    for (Index m = 0; m < channels; ++m)
+      diagonal += weights(c, m) * kernels.middleRows(m * n, n).diagonal();
     for (int sweep = 0; sweep < kSweeps; ++sweep) {
       float largest = 0;
       for (Index i = 0; i < n; ++i) {
@@ -25,7 +26,8 @@ void improve_duals(In<float> kernels, In<float> weights, In<std::int8_t> flags, 
         if (change == 0) continue;
         duals(c, i) += change;
         largest = std::max(largest, std::abs(change) * diagonal[i]);
-        for (Index m = 0; m < channels; ++m) scores.row(c) += change * weights(c, m) * kernels.row(m * n + i);
+        for (Index m = 0; m < channels; ++m)
+          scores.row(c) += change * weights(c, m) * kernels.row(m * n + i);
       }
       if (largest < kTolerance) break;
     }

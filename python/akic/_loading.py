@@ -19,11 +19,14 @@ def _import_system(name: str) -> None:
 
 def load_model(path: PathLike) -> ImageModel:
     """Read a model as plain arrays, without importing scikit-learn."""
-    model: ImageModel = archive.load(path, _import_system)
+    if not isinstance(model := archive.load(path, _import_system), ImageModel):
+        raise InputError(f"{path} is not a model")
     return model
 
 
 def load(path: PathLike) -> Any:
     """Read a saved model as a fitted estimator. No code in the file is ever run."""
     model = load_model(path)
-    return getattr(import_module(f"akic.{model.system}"), _ESTIMATORS[model.system]).from_model(model)
+    return getattr(import_module(f"akic.{model.system}"), _ESTIMATORS[model.system]).from_model(
+        model
+    )

@@ -97,7 +97,11 @@ class Runtime:
 
     def local(self) -> "Runtime":
         """Return a runtime for tasks that work on this process's memory."""
-        return replace(self, executor=None, workers=min(thread_count(), usable_cpus())) if self.executor else self
+        return (
+            replace(self, executor=None, workers=min(thread_count(), usable_cpus()))
+            if self.executor
+            else self
+        )
 
     @contextmanager
     def limited(

@@ -2,31 +2,40 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import reference
 import sklearn.cluster
 import sklearn.mixture
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import awkward_copies
 
 import akic
+import reference
 from akic.encoding import Fisher, Mean, SuperVector, bag_of_words, fisher_vector, super_vector, vlad
 from akic.encoding._regions import Cells
 from akic.vocabulary import Codebook, GaussianMixture, KMeans, Mixture
 from akic.vocabulary._pooling import UNPOOLED, Pooling
+from samples import awkward_copies
 
 counts, dimensions, sizes = st.integers(1, 150), st.integers(1, 35), st.integers(1, 90)
 
 
 def random_mixture(rng, size, dimension):
-    return rng.dirichlet(np.full(size, 5)), rng.normal(size=(size, dimension)), rng.uniform(0.5, 2, (size, dimension))
+    return (
+        rng.dirichlet(np.full(size, 5)),
+        rng.normal(size=(size, dimension)),
+        rng.uniform(0.5, 2, (size, dimension)),
+    )
 
 
 @given(counts, dimensions, sizes)
 def test_the_fisher_vector_matches_the_reference(n, dimension, size):
     rng = np.random.default_rng([n, size])
-    model, rows = random_mixture(rng, size, dimension), rng.normal(size=(n, dimension)).astype(np.float32)
-    found = fisher_vector(rows, Mixture(*model), root=False, l2=False, weight_terms=True, min_posterior=1e-12)
+    model, rows = (
+        random_mixture(rng, size, dimension),
+        rng.normal(size=(n, dimension)).astype(np.float32),
+    )
+    found = fisher_vector(
+        rows, Mixture(*model), root=False, l2=False, weight_terms=True, min_posterior=1e-12
+    )
     np.testing.assert_allclose(found, reference.fisher_vector(rows, *model), atol=1e-4, rtol=1e-4)
 
 
@@ -36,11 +45,15 @@ def test_normalisations_come_in_order(rng):
     np.testing.assert_allclose(fisher_vector(rows, gmm), reference.unit(rooted), atol=1e-6)
     blocks = rooted.reshape(2, 5, 7)
     each = blocks / np.sqrt(5 * np.square(blocks).sum(axis=(0, 2), keepdims=True))
-    np.testing.assert_allclose(fisher_vector(rows, gmm, per_component=True), each.ravel(), atol=1e-6)
+    np.testing.assert_allclose(
+        fisher_vector(rows, gmm, per_component=True), each.ravel(), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(("min_posterior", "least"), [(1e-4, 0.9995), (1e-2, 0.99)])
-def test_skipping_small_posteriors_changes_little_on_real_descriptors(photograph, min_posterior, least):
+def test_skipping_small_posteriors_changes_little_on_real_descriptors(
+    photograph, min_posterior, least
+):
     rows = akic.features.dense_sift(photograph, root=True).descriptors
     rows = akic.vocabulary.fit_pca(rows, 32).transform(rows)
     gmm = GaussianMixture(64, max_iter=10).fit(rows[::2])
@@ -57,7 +70,9 @@ def test_encodings_on_centres_match_the_reference(n, dimension, size, neighbours
     g = reference.shares(rows, centres, neighbours, SuperVector.softness * 40)
     found = super_vector(rows, codebook, neighbors=neighbours, s=0.7)
     np.testing.assert_allclose(found, reference.super_vector(rows, centres, g, 0.7), atol=1e-5)
-    np.testing.assert_allclose(bag_of_words(rows, codebook, neighbors=neighbours), g.mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(
+        bag_of_words(rows, codebook, neighbors=neighbours), g.mean(axis=0), atol=1e-5
+    )
     residuals = g.T @ rows - g.sum(axis=0)[:, None] * centres
     found = vlad(rows, codebook, neighbors=neighbours, root=False)
     np.testing.assert_allclose(found, reference.unit(residuals.ravel()), atol=1e-5)
@@ -65,22 +80,35 @@ def test_encodings_on_centres_match_the_reference(n, dimension, size, neighbours
 
 def test_equally_near_centres_go_by_index():
     codebook = Codebook(np.ones((200, 3), np.float32))
-    assert np.flatnonzero(bag_of_words(np.zeros((4, 3)), codebook, neighbors=3)).tolist() == [0, 1, 2]
+    assert np.flatnonzero(bag_of_words(np.zeros((4, 3)), codebook, neighbors=3)).tolist() == [
+        0,
+        1,
+        2,
+    ]
 
 
 def test_scikit_learn_s_vocabularies_are_accepted(rng):
     rows = rng.normal(size=(300, 5))
     gmm = sklearn.mixture.GaussianMixture(4, covariance_type="diag", random_state=0).fit(rows)
-    np.testing.assert_allclose(bag_of_words(rows, gmm), gmm.predict_proba(rows).mean(axis=0), atol=1e-4)
+    np.testing.assert_allclose(
+        bag_of_words(rows, gmm), gmm.predict_proba(rows).mean(axis=0), atol=1e-4
+    )
     kmeans = sklearn.cluster.KMeans(6, random_state=0).fit(rows)
-    np.testing.assert_allclose(bag_of_words(rows, kmeans), np.bincount(kmeans.labels_) / 300, atol=1e-6)
+    np.testing.assert_allclose(
+        bag_of_words(rows, kmeans), np.bincount(kmeans.labels_) / 300, atol=1e-6
+    )
     with pytest.raises(akic.InputError, match="diag"):
         fisher_vector(rows, SimpleNamespace(covariance_type="full", covariances_=None))
 
 
 @pytest.mark.parametrize(
     ("encode", "learner"),
-    [(fisher_vector, GaussianMixture), (super_vector, KMeans), (vlad, KMeans), (bag_of_words, KMeans)],
+    [
+        (fisher_vector, GaussianMixture),
+        (super_vector, KMeans),
+        (vlad, KMeans),
+        (bag_of_words, KMeans),
+    ],
 )
 def test_layouts_empty_sets_and_bad_input(encode, learner, rng):
     rows = rng.integers(0, 256, (400, 6)).astype(np.uint8)
@@ -107,10 +135,16 @@ def test_cells_add_up_to_each_region_s_own_encoding(encoder, layout, rng):
     # A weight of 2 must count like two copies.
     copies = rng.integers(1, 3, 300)
     pooling = Pooling(len(cells), cells.containing(places), copies.astype(np.float32))
-    found = encoder.vectors(vocabulary, encoder.sums(vocabulary, rows, pooling), cells.regions(layout))
+    found = encoder.vectors(
+        vocabulary, encoder.sums(vocabulary, rows, pooling), cells.regions(layout)
+    )
     x, y = places.T
-    region = {"whole": 0 * y, "stripes": y * 3 // 1, "quadrants": 2 * (y * 2 // 1) + x * 2 // 1}[layout]
+    region = {"whole": 0 * y, "stripes": y * 3 // 1, "quadrants": 2 * (y * 2 // 1) + x * 2 // 1}[
+        layout
+    ]
     for number, vector in enumerate(found):
         own = np.repeat(rows, copies * (region == number), axis=0)
-        expected = encoder.vectors(vocabulary, encoder.sums(vocabulary, own, UNPOOLED), np.ones((1, 1)))
+        expected = encoder.vectors(
+            vocabulary, encoder.sums(vocabulary, own, UNPOOLED), np.ones((1, 1))
+        )
         np.testing.assert_allclose(vector, expected[0], atol=2e-4)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.colors import rgb_to_hsv
-from samples import awkward_copies
 
+import reference
 from akic import features
+from samples import awkward_copies
 
 shapes = st.tuples(st.integers(16, 40), st.integers(16, 70))
 steps, sizes, cell_counts = st.integers(1, 19), st.integers(1, 4), st.integers(1, 4)
@@ -21,7 +21,9 @@ def test_colour_moments_match_the_reference(shape, step, size, cells, space, mom
     image = noise((*shape, 3))
     options = {"step": step, "cell_size": size, "cells": cells, "space": space, "moments": moments}
     found = features.colour_moments(image, **options).descriptors.reshape(-1, cells**2, moments, 3)
-    expected = reference.central_moments(rgb_to_hsv(image) if space == "hsv" else image, step, size, cells)
+    expected = reference.central_moments(
+        rgb_to_hsv(image) if space == "hsv" else image, step, size, cells
+    )
     for power in range(moments):  # Roots magnify rounding near zero, so their powers are compared.
         np.testing.assert_allclose(found[:, :, power] ** (power + 1), expected[power], atol=2e-6)
 
@@ -56,7 +58,9 @@ def test_uniform_patterns_change_at_most_twice():
 @given(shapes, steps, st.integers(1, 16))
 def test_colour_histograms_match_the_reference(shape, step, size):
     image = noise((*shape, 3))
-    codes = np.ravel_multi_index(tuple((image * [4, 2, 8]).astype(int).transpose(2, 0, 1)), (4, 2, 8))
+    codes = np.ravel_multi_index(
+        tuple((image * [4, 2, 8]).astype(int).transpose(2, 0, 1)), (4, 2, 8)
+    )
     expected = reference.patches(np.eye(64)[codes], size, step).mean(axis=(1, 2))
     found = features.colour_histograms(image, step=step, size=size, levels=(4, 2, 8)).descriptors
     np.testing.assert_allclose(found, expected, atol=1e-6)
@@ -73,7 +77,9 @@ def test_the_dominant_colour_is_the_fullest_bin_with_its_share():
 def test_pyramid_levels_match_the_reference(height, width, zoom, colour):
     image = noise((height, width, 3) if colour else (height, width))
     for i, level in enumerate(features.pyramid(image, levels=2, first=zoom, ratio=2)):
-        assert level.shape[:2] == tuple(max(1, round(side * zoom / 2**i)) for side in (height, width))
+        assert level.shape[:2] == tuple(
+            max(1, round(side * zoom / 2**i)) for side in (height, width)
+        )
         np.testing.assert_allclose(level, reference.resize(image, *level.shape[:2]), atol=1e-6)
 
 
@@ -84,5 +90,7 @@ def test_layouts_grey_and_tiny_images(name, photograph):
     for copy in (*awkward_copies(crop), *awkward_copies(crop / np.float32(255))):
         np.testing.assert_allclose(describe(copy).descriptors, expected, atol=1e-6)
     grey = crop[..., 0]
-    np.testing.assert_allclose(describe(grey).descriptors, describe(np.dstack([grey] * 3)).descriptors, atol=1e-6)
+    np.testing.assert_allclose(
+        describe(grey).descriptors, describe(np.dstack([grey] * 3)).descriptors, atol=1e-6
+    )
     assert describe(np.zeros((2, 1))).descriptors.shape == (0, expected.shape[1])

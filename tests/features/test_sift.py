@@ -1,25 +1,29 @@
 import numpy as np
 import pytest
-import reference
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import awkward_copies
 
 import akic
+import reference
 from akic.features import Sift, dense_sift, sift
 from bench.cases import cosine
 from bench.peers import vlfeat
+from samples import awkward_copies
 
 # The angle comes from a polynomial that is good to 2e-5 of a bin.
 TOLERANCE = 5e-5
 
 
-@given(st.integers(13, 45), st.integers(13, 70), st.integers(1, 30), st.integers(1, 4), st.booleans())
+@given(
+    st.integers(13, 45), st.integers(13, 70), st.integers(1, 30), st.integers(1, 4), st.booleans()
+)
 def test_matches_the_reference_on_any_grid(height, width, step, size, flat):
     image = np.random.default_rng(width).random((height, width), np.float32)
     step = max(step, height * width // 400)
     found = dense_sift(image, step=step, bin_size=size, window="flat" if flat else "gaussian")
-    np.testing.assert_allclose(found.descriptors, reference.sift(image, step, size, flat), atol=TOLERANCE)
+    np.testing.assert_allclose(
+        found.descriptors, reference.sift(image, step, size, flat), atol=TOLERANCE
+    )
 
 
 @pytest.mark.parametrize("window", ["flat", "gaussian"])
@@ -39,7 +43,11 @@ def test_frames_start_one_and_a_half_bins_in_with_x_first():
 def test_layout_and_type_of_the_array_change_nothing(photograph):
     crop = photograph[:50, :61]
     expected = dense_sift(crop).descriptors
-    for copy in (*awkward_copies(crop), *awkward_copies(crop / np.float32(255)), crop.astype(np.uint16) * 257):
+    for copy in (
+        *awkward_copies(crop),
+        *awkward_copies(crop / np.float32(255)),
+        crop.astype(np.uint16) * 257,
+    ):
         np.testing.assert_allclose(dense_sift(copy).descriptors, expected, atol=1e-4)
 
 

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
-import reference
 from hypothesis import example, given
 from hypothesis import strategies as st
-from samples import awkward_copies
 from sklearn.metrics import pairwise
 
 import akic
+import reference
 from akic._native import core
 from akic.kernels import pairwise_distances, pairwise_kernels
 from akic.kernels._additive import Basis
+from samples import awkward_copies
 
 METRICS = ["l1", "sqeuclidean", "cosine", "chi2"]
 
@@ -25,7 +25,9 @@ def test_floats_match_the_reference(metric, m, n, width):
         x[x < 0.4], y[y < 0.4] = 0, 0
     # Squared distances are differences of sums near the width.
     limits = {"rtol": 5e-5, "atol": 1e-6 * width if metric in ("sqeuclidean", "cosine") else 0}
-    np.testing.assert_allclose(pairwise_distances(x, y, metric=metric), reference.distances(x, y, metric), **limits)
+    np.testing.assert_allclose(
+        pairwise_distances(x, y, metric=metric), reference.distances(x, y, metric), **limits
+    )
     square = pairwise_distances(x, metric=metric)
     np.testing.assert_allclose(square, reference.distances(x, x, metric), **limits)
     assert not square.diagonal().any()
@@ -47,13 +49,17 @@ def test_l1_of_bytes_is_exact(dtype, m, n, width):
 def test_nearly_equal_rows_keep_their_digits(metric, scale, rng):
     x = (scale * rng.random((9, 700))).astype(np.float32)
     y = x * (1 + 1e-4 * rng.random(x.shape, np.float32))
-    np.testing.assert_allclose(pairwise_distances(x, y, metric=metric), reference.distances(x, y, metric), rtol=1e-4)
+    np.testing.assert_allclose(
+        pairwise_distances(x, y, metric=metric), reference.distances(x, y, metric), rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("metric", ["l1", "sqeuclidean"])
 def test_rows_far_from_the_origin_keep_their_digits(metric, rng):
     x = (1e4 + rng.normal(size=(20, 50))).astype(np.float32)
-    np.testing.assert_allclose(pairwise_distances(x, metric=metric), reference.distances(x, x, metric), rtol=1e-4)
+    np.testing.assert_allclose(
+        pairwise_distances(x, metric=metric), reference.distances(x, x, metric), rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -63,7 +69,9 @@ def test_layouts_types_and_threads_change_nothing(metric, rng):
         expected = pairwise_distances(x.astype(np.float32), metric=metric)
     np.testing.assert_array_equal(pairwise_distances(x.astype(np.float32), metric=metric), expected)
     for copy in (*awkward_copies(x), x.astype(float), x.astype(np.int8)):
-        np.testing.assert_allclose(pairwise_distances(copy, x, metric=metric), expected, rtol=1e-4, atol=1e-6)
+        np.testing.assert_allclose(
+            pairwise_distances(copy, x, metric=metric), expected, rtol=1e-4, atol=1e-6
+        )
     assert pairwise_distances(x[:0], x, metric=metric).shape == (0, 150)
 
 
@@ -91,7 +99,9 @@ def test_other_bad_input_is_refused_with_its_cause():
 @pytest.mark.parametrize("kernel", ["linear", "polynomial", "rbf", "exponential"])
 def test_kernels_match_scikit_learn(kernel, rng):
     x, y = rng.normal(size=(7, 5)), rng.normal(size=(9, 5))
-    expected = pairwise.pairwise_kernels(x, y, metric="laplacian" if kernel == "exponential" else kernel)
+    expected = pairwise.pairwise_kernels(
+        x, y, metric="laplacian" if kernel == "exponential" else kernel
+    )
     np.testing.assert_allclose(pairwise_kernels(x, y, kernel=kernel), expected, rtol=1e-5)
 
 
@@ -101,7 +111,10 @@ def test_a_table_approximates_its_sum_of_distances(classes, rng):
     coefficients = rng.normal(size=(70, classes)).astype(np.float32)
     coefficients -= coefficients.mean(axis=0)
     exact = reference.distances(test, train, "l1") @ coefficients
-    errors = [(Basis(train, knots).tabulate(train, coefficients).scores(test) - exact).std() for knots in (6, 24)]
+    errors = [
+        (Basis(train, knots).tabulate(train, coefficients).scores(test) - exact).std()
+        for knots in (6, 24)
+    ]
     assert errors[0] < 0.25 * exact.std() and errors[1] < errors[0] / 2.5
 
 

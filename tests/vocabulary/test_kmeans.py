@@ -5,18 +5,20 @@ import pytest
 import sklearn.cluster
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import awkward_copies
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 import akic
 from akic.vocabulary import Codebook, KMeans, fit_pca
+from samples import awkward_copies
 
 
 def assert_nearest(rows, centres):
     rows, centres = rows.astype(np.float32), centres.astype(np.float32)
     found, squared = Codebook(centres).nearest(rows), cdist(rows, centres, "sqeuclidean")
-    np.testing.assert_allclose(squared[np.arange(len(rows)), found.labels], squared.min(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(
+        squared[np.arange(len(rows)), found.labels], squared.min(axis=1), rtol=1e-5
+    )
     np.testing.assert_allclose(found.distances, squared.min(axis=1), rtol=1e-5)
 
 
@@ -73,14 +75,21 @@ def test_layouts_threads_cloning_and_pickling_change_nothing(rng):
     with akic.using_threads(1):
         model = KMeans(20, max_iter=4).fit(rows.astype(np.float32))
     for copy in awkward_copies(rows):
-        np.testing.assert_array_equal(clone(model).fit(copy).cluster_centers_, model.cluster_centers_)
+        np.testing.assert_array_equal(
+            clone(model).fit(copy).cluster_centers_, model.cluster_centers_
+        )
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(rows), model.labels_)
 
 
 @pytest.mark.parametrize("estimator", [KMeans, akic.vocabulary.GaussianMixture])
 @pytest.mark.parametrize(
     ("rows", "cause"),
-    [(np.ones((2, 4)), "fewer than"), (np.full((9, 4), np.inf), "infinity"), (np.ones(9), "shape"), ([["a"]], "numbers")],
+    [
+        (np.ones((2, 4)), "fewer than"),
+        (np.full((9, 4), np.inf), "infinity"),
+        (np.ones(9), "shape"),
+        ([["a"]], "numbers"),
+    ],
 )
 def test_bad_input_is_refused_with_its_cause(estimator, rows, cause):
     with pytest.raises(akic.InputError, match=cause):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-import reference
 import sklearn.mixture
 from hypothesis import given
 from hypothesis import strategies as st
 
 import akic
+import reference
 from akic.vocabulary import GaussianMixture, Mixture
 
 
@@ -18,7 +18,11 @@ def descriptors(photograph):
 @given(st.integers(1, 200), st.integers(1, 70), st.integers(1, 140))
 def test_posteriors_match_the_reference(n, dimension, count):
     rng = np.random.default_rng([n, count])
-    model = rng.dirichlet(np.ones(count)), rng.normal(size=(count, dimension)), rng.lognormal(size=(count, dimension))
+    model = (
+        rng.dirichlet(np.ones(count)),
+        rng.normal(size=(count, dimension)),
+        rng.lognormal(size=(count, dimension)),
+    )
     rows = rng.normal(size=(n, dimension)).astype(np.float32)
     found = Mixture(*model).posteriors(rows, probabilities=True)
     q, likelihoods, _ = reference.posteriors(rows, *model)
@@ -47,13 +51,17 @@ def test_the_likelihood_never_falls_and_threads_change_nothing(descriptors):
     with akic.using_threads(1):
         alone = GaussianMixture(30, max_iter=12, tol=0).fit(descriptors)
     with akic.using_threads(2):
-        np.testing.assert_array_equal(GaussianMixture(30, max_iter=12, tol=0).fit(descriptors).means_, alone.means_)
+        np.testing.assert_array_equal(
+            GaussianMixture(30, max_iter=12, tol=0).fit(descriptors).means_, alone.means_
+        )
     assert np.diff(alone.lower_bounds_).min() > -1e-4
 
 
 def test_variances_are_right_far_from_the_origin(rng):
     rows = (5000 + rng.normal(size=(4000, 3)) * [1, 0.5, 0.1]).astype(np.float32)
-    np.testing.assert_allclose(GaussianMixture(1).fit(rows).covariances_[0], rows.var(axis=0, dtype=float), rtol=1e-4)
+    np.testing.assert_allclose(
+        GaussianMixture(1).fit(rows).covariances_[0], rows.var(axis=0, dtype=float), rtol=1e-4
+    )
 
 
 def test_repeated_rows_and_constant_columns_meet_the_floor(rng):

@@ -47,7 +47,7 @@ def time_in_turn(
 
 
 def peak_operations(size: int = 1500) -> float:
-    """Return the float32 operations a second of a large matrix product: the machine's usable peak."""
+    """Return the float32 operations a second of a large matrix product: the usable peak."""
     matrix = np.ones((size, size), np.float32)
     return 2 * size**3 / min(_seconds(lambda: matrix @ matrix, 1) for _ in range(5))
 

@@ -43,10 +43,13 @@ def dead_leaves(rng: np.random.Generator, side: int = 500) -> Floats:
     y, x = np.indices((side, side))
     for radius in np.sort(2 / np.sqrt(rng.uniform(1e-4, 1, 6000)))[::-1]:
         cy, cx = rng.integers(side, size=2)
-        box = np.s_[max(0, int(cy - radius)) : int(cy + radius) + 1, max(0, int(cx - radius)) : int(cx + radius) + 1]
+        box = np.s_[
+            max(0, int(cy - radius)) : int(cy + radius) + 1,
+            max(0, int(cx - radius)) : int(cx + radius) + 1,
+        ]
         inside = np.hypot(y[box] - cy, x[box] - cx) < radius
         image[box][inside] = rng.uniform(0.1, 0.7) + rng.uniform(0, 0.2, 3)
-    return np.clip(image + rng.normal(0, 0.01, image.shape), 0, 1, dtype=np.float32)
+    return np.asarray(np.clip(image + rng.normal(0, 0.01, image.shape), 0, 1), np.float32)
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,9 @@ class Workloads:
         for photograph in self.photographs:
             step = max(1, int((photograph.shape[0] * photograph.shape[1] / share) ** 0.5))
             levels = features.pyramid(to_grey(photograph), levels=4, first=1.0)
-            rows = np.vstack([features.dense_sift(p, step=step, root=True).descriptors for p in levels])
+            rows = np.vstack(
+                [features.dense_sift(p, step=step, root=True).descriptors for p in levels]
+            )
             parts.append(rows[rng.choice(len(rows), share, replace=len(rows) < share)])
         sample = rng.permutation(np.vstack(parts))[:count]
         return vocabulary.fit_pca(sample[:50_000], self.sizes.dimension).transform(sample)
@@ -131,10 +136,16 @@ class Workloads:
         pairs = float(np.prod(s.matrix))
         return {
             "sift": Workload(f"Dense SIFT, flat: {image}, 4 bin sizes", lambda: self._sift("flat")),
-            "sift-gaussian": Workload(f"Dense SIFT, Gaussian: {image}", lambda: self._sift("gaussian")),
-            "harris-laplace": Workload(f"Harris-Laplace: {image}", lambda: features.harris_laplace(self.grey)),
+            "sift-gaussian": Workload(
+                f"Dense SIFT, Gaussian: {image}", lambda: self._sift("gaussian")
+            ),
+            "harris-laplace": Workload(
+                f"Harris-Laplace: {image}", lambda: features.harris_laplace(self.grey)
+            ),
             "dog": Workload(f"DoG keypoints with SIFT: {image}", lambda: features.sift(self.grey)),
-            "colour-moments": Workload(f"Colour moments: {image}", lambda: features.colour_moments(self.colour)),
+            "colour-moments": Workload(
+                f"Colour moments: {image}", lambda: features.colour_moments(self.colour)
+            ),
             "hog": Workload(f"HOG: {image}", lambda: features.hog(self.colour)),
             "lbp": Workload(f"LBP codes: {image}", lambda: features.lbp_codes(self.grey)),
             "em": Workload(
@@ -164,9 +175,15 @@ class Workloads:
             ),
             "l1": Workload(f"L1, float32: {shape}", lambda: distances(*self.rows), 3 * pairs),
             "l1-bytes": Workload(f"L1, 8 bits: {shape}", lambda: distances(*self.bytes), 3 * pairs),
-            "chi2": Workload(f"chi2: {shape}", lambda: distances(*self.rows, metric="chi2"), 5 * pairs),
-            "sqeuclidean": Workload(
-                f"Squared L2: {shape}", lambda: distances(*self.rows, metric="sqeuclidean"), 2 * pairs
+            "chi2": Workload(
+                f"chi2: {shape}", lambda: distances(*self.rows, metric="chi2"), 5 * pairs
             ),
-            "cosine": Workload(f"Cosine: {shape}", lambda: distances(*self.rows, metric="cosine"), 2 * pairs),
+            "sqeuclidean": Workload(
+                f"Squared L2: {shape}",
+                lambda: distances(*self.rows, metric="sqeuclidean"),
+                2 * pairs,
+            ),
+            "cosine": Workload(
+                f"Cosine: {shape}", lambda: distances(*self.rows, metric="cosine"), 2 * pairs
+            ),
         }

@@ -37,7 +37,9 @@ def vector_bytes(channel: Channel) -> int:
 
 
 def _descriptors(source: Source, pixels: float) -> float:
-    if not isinstance(source.descriptor, Descriptor) or not isinstance(grid := source.sampler, Dense):
+    if not isinstance(source.descriptor, Descriptor) or not isinstance(
+        grid := source.sampler, Dense
+    ):
         return _KEYPOINTS
     sides = pixels**0.5 * grid.first / grid.ratio ** np.arange(grid.levels)
     return float(np.square(np.maximum(sides - source.descriptor.extent, 0) / grid.step).sum())

@@ -49,7 +49,9 @@ class Dinov2(WholeImage):
         if self.output == "embedding":
             return at_centre(tokens[:1], picture)
         y, x = np.indices((rows, columns)).reshape(2, -1) + 0.5
-        frames = np.column_stack([x * width / columns - 0.5, y * height / rows - 0.5, np.ones(len(x))])
+        frames = np.column_stack(
+            [x * width / columns - 0.5, y * height / rows - 0.5, np.ones(len(x))]
+        )
         return Features(tokens[1:], frames.astype(np.float32))
 
     def _tokens(self, pixels: Floats, rows: int, columns: int) -> Floats:

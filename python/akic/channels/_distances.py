@@ -18,13 +18,14 @@ _TILE_ROWS, _TILE_BYTES = 1280, 2**25
 
 def _tile(metric: Metric, pair: tuple[StoredVectors, StoredVectors | None]) -> Array:
     x, y = pair
-    if x.dtype != np.int8 or metric != "l1":
-        return pairwise_distances(x.read(), y and y.read(), metric=metric).astype(np.float32)
-    # L1 adds up over columns, so long vectors need not be in memory at once.
-    total = np.zeros((len(x), len(y or x)))
-    for columns in batches(x.width, _TILE_BYTES // len(x)):
-        total += pairwise_distances(x.read(columns), y and y.read(columns))
-    return total.astype(np.float32)
+
+    def between(columns: slice) -> Array:
+        others = None if y is None else y.read(columns)
+        return pairwise_distances(x.read(columns), others, metric=metric)
+
+    # All but the cosine add up over columns, so long vectors need not be in memory at once.
+    width = x.width if metric == "cosine" else _TILE_BYTES // (len(x) * x.dtype.itemsize)
+    return np.asarray(sum(map(between, batches(x.width, width))), np.float32)
 
 
 def distance_matrices(
@@ -39,14 +40,18 @@ def distance_matrices(
     with runtime.step("Distances", work) as advance:
         for i in missing:
             (vectors, _), metric = channels[i]
-            rows = _TILE_ROWS if metric == "l1" else min(_TILE_ROWS, _TILE_BYTES // vectors.width)
+            rows = (
+                min(_TILE_ROWS, _TILE_BYTES // vectors.width) if metric == "cosine" else _TILE_ROWS
+            )
             blocks = batches(n, -(-n // max(2, -(-n // max(rows, 1)))))
             # The diagonal tiles are half the work, so they come last and fill the gaps.
             tiles = [(a, b) for k, a in enumerate(blocks) for b in blocks[:k]]
             tiles += [(a, a) for a in blocks]
             pairs = ((vectors[a], None if a == b else vectors[b]) for a, b in tiles)
             matrix = matrices[i] = np.empty((n, n), np.float32)
-            for tile, (a, b) in zip(runtime.stream(partial(_tile, metric), pairs), tiles, strict=True):
+            for tile, (a, b) in zip(
+                runtime.stream(partial(_tile, metric), pairs), tiles, strict=True
+            ):
                 matrix[a, b], matrix[b, a] = tile, tile.T
                 advance(tile.size * (1 if a == b else 2) * vectors.row_bytes)
             store.keep("distances", keys[i], matrix)

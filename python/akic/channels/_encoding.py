@@ -6,9 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from akic._native.threads import raise_if_cancelled
 from akic._records import fingerprint
 from akic._runtime import Runtime, batches
 from akic.channels._extractor import Extractor, Functions
@@ -34,8 +31,12 @@ class _Task(NamedTuple):
     images: Sequence[ImageLike]
 
 
-def _encode(extractor: Extractor, functions: Functions, folders: list[Path], task: _Task) -> list[Path]:
-    encoded = zip(task.channels, extractor.only(task.channels).encode(task.images, functions), strict=True)
+def _encode(
+    extractor: Extractor, functions: Functions, folders: list[Path], task: _Task
+) -> list[Path]:
+    encoded = zip(
+        task.channels, extractor.only(task.channels).encode(task.images, functions), strict=True
+    )
     return [write_shard(folders[i], task.keys, vectors) for i, vectors in encoded]
 
 

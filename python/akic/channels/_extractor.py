@@ -28,7 +28,8 @@ class Coder(Record):
     channel: Channel
     basis: Floats
     """PCA components, then a column of zeros for each tag. Without PCA it has no columns."""
-    vocabulary: Record | None
+    vocabulary: Any
+    """What the encoder's `words` have learned."""
     step: float = 0.0
     """The size of one unit of a stored byte, or 0 for vectors that stay float32."""
 
@@ -81,7 +82,9 @@ class Extractor(Record):
 
         def encode(image: ImageLike) -> list[Array]:
             picture = Picture(self.framing.load(image), functions)
-            return [coder.vector(coder.whole_sums(picture, cells), cells) for coder, cells in coders]
+            return [
+                coder.vector(coder.whole_sums(picture, cells), cells) for coder, cells in coders
+            ]
 
         return encode
 
@@ -100,4 +103,6 @@ class Extractor(Record):
         """Return a hash of all that a channel's vectors depend on, beside the image."""
         channel = coder.channel
         settings = Source.of(channel), channel.encoder, channel.regions
-        return fingerprint(VERSION, self.framing, settings, coder.basis, coder.vocabulary, coder.step)
+        return fingerprint(
+            VERSION, self.framing, settings, coder.basis, coder.vocabulary, coder.step
+        )

@@ -34,10 +34,12 @@ def _draw(source: Source, picture: Picture, quota: int, rng: np.random.Generator
     parts = source.parts(picture)
     masses = np.array([part.weight * len(part.features.frames) for part in parts])
     descriptors, tags = [], []
-    for part, share in zip(parts, rng.multinomial(quota, masses / (masses.sum() or 1)), strict=True):
+    for part, share in zip(
+        parts, rng.multinomial(quota, masses / (masses.sum() or 1)), strict=True
+    ):
         count = len(part.features.frames)
         rows = rng.choice(count, min(share, count), replace=False, shuffle=False)
-        drawn = part.features._make(None if a is None else a[rows] for a in part.features)
+        drawn = part.features.subset(rows)
         part = part._replace(features=drawn)
         columns = source.tags(part, positions_of(part))
         descriptors.append(drawn.descriptors)
@@ -71,14 +73,18 @@ def _reduced(source: Source, samples: Sequence[Sample]) -> tuple[Floats, Floats]
         descriptors, tags = (np.zeros((1, a.shape[1]), np.float32) for a in (descriptors, tags))
     if not source.dimensions:
         return np.empty((descriptors.shape[1], 0), np.float32), np.hstack([descriptors, tags])
-    components = fit_pca(descriptors[:: -(-len(descriptors) // _PCA_ROWS)], source.dimensions).components
+    components = fit_pca(
+        descriptors[:: -(-len(descriptors) // _PCA_ROWS)], source.dimensions
+    ).components
     basis = padded_basis(components, tags.shape[1])
     rows = descriptors @ basis
     rows[:, components.shape[1] :] = tags
     return basis, rows
 
 
-def _squares(extractor: Extractor, functions: Functions, image: ImageLike) -> list[tuple[float, int]]:
+def _squares(
+    extractor: Extractor, functions: Functions, image: ImageLike
+) -> list[tuple[float, int]]:
     vectors = extractor.encoder(functions)(image)
     return [(float(np.square(v).sum(dtype=np.float64)), int(np.count_nonzero(v))) for v in vectors]
 

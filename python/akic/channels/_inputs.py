@@ -1,6 +1,5 @@
 """Channels whose data comes from the user: vectors, text, and distance or kernel matrices."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,7 +18,7 @@ from akic.channels._recipe import Channel, InputChannel, Recipe
 from akic.channels._whole import Custom
 from akic.encoding._encoders import Fisher, Mean
 from akic.io.files import canonical
-from akic.io.tables import FileIndex
+from akic.io.tables import path_parts
 
 Inputs = Mapping[str, Any]
 _MOST_TERMS = 8192
@@ -89,34 +88,27 @@ def require_inputs(recipe: Recipe, inputs: Inputs) -> None:
 
 
 def _by_image(name: str, data: Mapping[Any, Any], images: Sequence[ImageLike] | None) -> list[Any]:
+    """Give each image the entry whose key is the longest ending of its path."""
     if images is None or not all(map(is_path, images)):
         raise InputError(f"input {name!r} is keyed by file, so the images must be paths")
-    paths = [Path(image).absolute() for image in images]  # type: ignore[arg-type]
-    index = FileIndex(Path(os.path.commonpath([path.parent for path in paths])), set(paths))
-    claims: dict[Path, list[tuple[int, str]]] = {path: [] for path in paths}
-    values = {canonical(str(key)): value for key, value in data.items()}
-    for key in values:
-        # Data for other images is fine. A key counts only if the image's whole path ends in it.
-        parts = [part.casefold() for part in re.split(r"[/\\]", key) if part not in ("", ".", "..")]
-        matches = index.matches(key)
-        for path in matches if len(matches) == 1 else []:
-            folders = [canonical(part).casefold() for part in path.parent.parts]
-            agreeing = os.path.commonprefix([folders[::-1], parts[-2::-1]])
-            claims[path].append((len(agreeing), key))
-    chosen = {}
-    for path, found in claims.items():
-        best = [key for depth, key in found if depth == max(found)[0]]
-        if len(best) != 1:
-            cause = f"several entries ({some_of(best)})" if best else "no entry that is clearly"
-            raise InputError(f"input {name!r} has {cause} for {path}")
-        chosen[path] = values[best[0]]
-    return [chosen[path] for path in paths]
+    values = {path_parts(canonical(str(key))): value for key, value in data.items()}
+    owners: dict[tuple[str, ...], Path] = {}
+    rows = []
+    for path in (Path(image).absolute() for image in images):  # type: ignore[arg-type]
+        forms = [path_parts(canonical(str(form))) for form in (path, path.with_suffix(""))]
+        endings = (form[start:] for start in range(len(forms[0])) for form in forms)
+        if (key := next((ending for ending in endings if ending in values), None)) is None:
+            raise InputError(f"input {name!r} has no entry for {path}")
+        if owners.setdefault(key, path) != path:
+            raise InputError(f"input {name!r}: {'/'.join(key)!r} fits {owners[key]} and {path}")
+        rows.append(values[key])
+    return rows
 
 
 def aligned(channel: InputChannel, data: Any, images: Sequence[ImageLike] | None) -> Any:
     """Return an input with one row, or one text, for each sample in order."""
     title = f"input {channel.name!r}"
-    rows = data.matrix if isinstance(data, Distances | Kernel) else data
+    rows: Any = data.matrix if isinstance(data, Distances | Kernel) else data
     if isinstance(rows, Mapping):
         rows = _by_image(channel.name, rows, images)
     if channel.kind == "text":
@@ -150,7 +142,9 @@ class InputCoder(Record):
             return cls(channel, rows.shape[1])
         counts = Counter(term for text in rows for term in _terms(text))
         # A term of one text says nothing about any other.
-        common = sorted((term for term in counts if counts[term] > 1), key=lambda t: (-counts[t], t))
+        common = sorted(
+            (term for term in counts if counts[term] > 1), key=lambda t: (-counts[t], t)
+        )
         terms = tuple(common[:_MOST_TERMS]) or ("",)
         rarities = 1 + np.log((1 + len(rows)) / np.array([1 + counts[term] for term in terms]))
         return cls(channel, len(terms), terms, rarities.astype(np.float32))

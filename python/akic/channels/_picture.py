@@ -51,7 +51,7 @@ def white_level(values: Array) -> int:
     if values.dtype != np.uint16:
         return 0
     brightest = int(values.max())
-    return next(2**depth - 1 for depth in _DEPTHS if brightest < 2**depth)
+    return next((1 << depth) - 1 for depth in _DEPTHS if brightest < 2**depth)
 
 
 class Facts(NamedTuple):

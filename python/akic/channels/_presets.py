@@ -47,8 +47,13 @@ def _best() -> Recipe:
 
 def _thesis() -> Recipe:
     channels = []
-    for name, descriptor, step, dimensions in (("sift", Sift(), 4, 64), ("colour", ColourMoments(), 6, 32)):
-        base = Channel(name, descriptor, Dense(step), kernel="rows", dimensions=dimensions, located=False)
+    for name, descriptor, step, dimensions in (
+        ("sift", Sift(), 4, 64),
+        ("colour", ColourMoments(), 6, 32),
+    ):
+        base = Channel(
+            name, descriptor, Dense(step), kernel="rows", dimensions=dimensions, located=False
+        )
         for size in (256, 1024):
             fisher = Fisher(size, per_component=False)
             channel = replace(base, name=f"{name}-fisher-{size}", encoder=fisher)
@@ -64,7 +69,9 @@ def _deep() -> Recipe:
     embedding = Channel(
         "embedding", Dinov2(), encoder=Mean(), kernel="rbf", dimensions=0, located=False
     )
-    patches = Channel("patches", Dinov2("patches"), encoder=Fisher(64), dimensions=128, located=False)
+    patches = Channel(
+        "patches", Dinov2("patches"), encoder=Fisher(64), dimensions=128, located=False
+    )
     return Recipe((embedding, patches), sample_images=300)
 
 

@@ -50,13 +50,22 @@ class Channel(Record):
     regions: Layout = "whole"
     distance: Metric = "l1"
     kernel: Kernel = "direct"
-    """"linear", "polynomial" and "rbf" bring their own distance."""
+    """The linear, polynomial and rbf kernels bring their own distance."""
     dimensions: Natural = 60
     """Descriptors are reduced to this many by PCA; 0 keeps them as they are."""
     located: bool = True
     """Append each descriptor's position, scale and contrast."""
     vocabulary_sampler: AnySampler | None = None
-    """Learn PCA and the vocabulary from this sampler instead, and so share them with its channels."""
+    """Learn PCA and the vocabulary from this sampler, and so share them with its channels."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        signed = self.encoder.in_bytes or self.dimensions or self.located
+        if self.distance == "chi2" and signed and not isinstance(self.encoder, BagOfWords):
+            raise InputError(
+                f"channel {self.name!r}: chi2 needs values that are never negative: a bag of "
+                "words, or a mean with dimensions = 0 and located = false"
+            )
 
 
 class InputChannel(Record):
@@ -81,7 +90,7 @@ class Recipe(Record):
     sample_descriptors: Count = 200_000
     """PCA and vocabularies are learned from so many descriptors of so many training images."""
     C: Positive = 5.0
-    learner: Literal["svm", "logistic"] = "svm"
+    learner: Literal["svm", "logistic", "ridge"] = "svm"
     folds: Literal[2, 3] = 3
 
     def __post_init__(self) -> None:
@@ -90,18 +99,15 @@ class Recipe(Record):
             raise InputError(f"each channel needs a name of its own: {some_of(sorted(repeated))}")
         if self.min_pixels > self.max_pixels:
             raise InputError(f"min_pixels, {self.min_pixels}, must not exceed max_pixels")
-        for channel in self.channels:
-            if channel.distance == "chi2" and not isinstance(channel.encoder, BagOfWords):
-                if channel.encoder.in_bytes or channel.dimensions or channel.located:
-                    raise InputError(
-                        f"channel {channel.name!r}: chi2 needs values that are never negative: a bag "
-                        "of words, or a mean with dimensions = 0 and located = false"
-                    )
+
+    @property
+    def all_channels(self) -> list[Channel | InputChannel]:
+        """The image channels, then the inputs."""
+        return [*self.channels, *self.inputs]
 
     @property
     def names(self) -> list[str]:
-        """The names of the image channels, then of the inputs."""
-        return [channel.name for channel in (*self.channels, *self.inputs)]
+        return [channel.name for channel in self.all_channels]
 
     @property
     def functions(self) -> list[str]:

@@ -36,7 +36,7 @@ class Corpus:
         return Corpus([self.images[i] for i in rows], [self.facts[i] for i in rows])
 
     def distinct(self) -> dict[str, ImageLike]:
-        """Return one image for each key, by key: an order as good as random, and always the same."""
+        """Return one image for each key, by key: a fixed order that is as good as random."""
         by_key = dict(zip(self.keys, self.images, strict=True))
         return {key: by_key[key] for key in sorted(by_key)}
 
@@ -75,5 +75,7 @@ def survey(images: Sequence[ImageLike], runtime: Runtime) -> list[Facts | InputE
 def readable(images: Sequence[ImageLike], results: Sequence[Facts | InputError]) -> Corpus:
     """Return the corpus, or refuse with every image that cannot be read."""
     if faults := [str(result) for result in results if isinstance(result, InputError)]:
-        raise InputError("\n  ".join([f"{len(faults)} of {len(images)} images cannot be read:", *faults]))
+        raise InputError(
+            "\n  ".join([f"{len(faults)} of {len(images)} images cannot be read:", *faults])
+        )
     return Corpus(images, [result for result in results if isinstance(result, Facts)])

@@ -9,14 +9,21 @@ import numpy as np
 from akic._arrays import Floats
 from akic._runtime import Runtime, batches, serial_blas
 from akic.channels._encoding import Encoded
+from akic.classification._model import (
+    LinearScorer,
+    MatrixScorer,
+    Scorer,
+    SupportScorer,
+    TableScorer,
+    as_rows,
+)
 from akic.fusion._fit import HeldOut
 from akic.fusion._fused import Fused
-from akic.models.training import Prepared
-from akic.classification._model import LinearScorer, MatrixScorer, Scorer, SupportScorer, TableScorer, as_rows
 from akic.fusion._kernels import Expansion
 from akic.io.store import StoredVectors
 from akic.kernels._additive import Basis, Table
 from akic.kernels._distances import Metric
+from akic.models.training import Prepared
 
 _SLAB_BYTES = 2**25
 

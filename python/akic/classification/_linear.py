@@ -22,7 +22,13 @@ from akic.fusion._fused import Fusion
 from akic.fusion._machines import Learning
 from akic.fusion._targets import Targets, learnable
 from akic.io.store import StoredVectors
-from akic.kernels._additive import BYTE_VALUES, Table, interpolated_sums, weighted_sums, without_zero
+from akic.kernels._additive import (
+    BYTE_VALUES,
+    Table,
+    interpolated_sums,
+    weighted_sums,
+    without_zero,
+)
 from akic.kernels._distances import Metric, pairwise_distances
 
 KNOTS = 6
@@ -101,7 +107,7 @@ class _LinearExpert(_Expert):
         return self.scale * (centred @ centred.T)
 
     def scores(self, rows: Array) -> Doubles:
-        return self._centred(rows) @ self.weights
+        return np.asarray(self._centred(rows) @ self.weights)
 
     def add(self, rows: Array, coefficients: Floats) -> None:
         self.weights += self.scale * (self._centred(rows).T @ coefficients)
@@ -180,7 +186,9 @@ def fit_linear(
     few = rest[:WEIGHT_SAMPLES]
 
     def distances(vectors: StoredVectors, metric: Metric) -> Floats:
-        used = metric if metric == "cosine" or is_tabulated(vectors.dtype, metric) else "sqeuclidean"
+        used = (
+            metric if metric == "cosine" or is_tabulated(vectors.dtype, metric) else "sqeuclidean"
+        )
         return pairwise_distances(vectors[few].read(), metric=used).astype(np.float32)
 
     weights = np.full((flags.shape[1], len(channels)), 1 / len(channels))

@@ -23,7 +23,7 @@ class Scorer(Record, ABC):
 
 
 class TableScorer(Scorer):
-    """Tables for consecutive stretches of the vector. Their size is independent of the training set's."""
+    """Tables for consecutive stretches of the vector, whatever the size of the training set."""
 
     tables: tuple[Table, ...]
     biases: Doubles

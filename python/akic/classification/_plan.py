@@ -74,14 +74,18 @@ class Job:
         return [*map(vector_bytes, self.recipe.channels), *[_INPUT_BYTES] * len(self.recipe.inputs)]
 
     def _kernel_bytes(self, n: int, workers: int) -> float:
-        channels = (*self.recipe.channels, *self.recipe.inputs)
+        channels = self.recipe.all_channels
         # Distances and kernels in float32, and each worker's copy for libsvm at 16 bytes an entry.
         matrices = 2 * len(channels) + sum(channel.kernel == "rows" for channel in channels)
         return n * n * (4 * matrices + workers * (20 if self.recipe.learner == "svm" else 40))
 
     def _kernel_seconds(self, n: int) -> float:
         distances = sum(self._widths) / 2 / _BYTE_PAIRS_A_SECOND
-        return n * n * (distances + self.classes * (1 + len(self._widths) / 8) / _KERNEL_ENTRIES_A_SECOND)
+        return (
+            n
+            * n
+            * (distances + self.classes * (1 + len(self._widths) / 8) / _KERNEL_ENTRIES_A_SECOND)
+        )
 
     def plan(self, route: Literal["kernel", "linear"], workers: int) -> Plan:
         recipe, n, width = self.recipe, self.images, sum(self._widths)
@@ -100,7 +104,9 @@ class Job:
             training = max(weighing, 5 * table + 3 * _linear.BLOCK * width)
             seconds += self._kernel_seconds(few) / 3 + 3 * n * table / 8 / _TABLE_STEPS_A_SECOND
             disk = n * width
-        fixed = _PROGRAM_BYTES + workers * _WORKER_BYTES + n * (_BYTES_PER_IMAGE + 40 * self.classes)
+        fixed = (
+            _PROGRAM_BYTES + workers * _WORKER_BYTES + n * (_BYTES_PER_IMAGE + 40 * self.classes)
+        )
         # What sampling frees is not all handed back to the system.
         memory = fixed + max(sampling, training + sampling / 2)
         return Plan(route, workers, int(memory), int(disk), math.ceil(seconds / workers))

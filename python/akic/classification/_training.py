@@ -71,7 +71,8 @@ class Training:
         recipe, targets = examples.complete(self.recipe), examples.targets
         pixels = examples.corpus.typical_pixels if examples.corpus else recipe.max_pixels
         working = min(max(pixels, recipe.min_pixels), recipe.max_pixels)
-        job = Job(recipe, checked("fusion", self.fusion, Fusion), *targets.flags.shape, working)
+        fusion = checked("fusion", self.fusion, Fusion)
+        job = Job(recipe, fusion, len(targets), len(targets.classes), working)
         plan = choose_plan(job, self.route, memory_budget(self.memory), workers)
         require_disk(plan, store.root, store.size())
         return plan
@@ -91,8 +92,10 @@ class Training:
         own = tuple(learned.scorers), learned.gate, learned.weights, self.fusion, self.seed
         return Trained(Classifier(*shared, *own), learned.held_out)
 
-    def _by_kernels(self, recipe: Recipe, prepared: Prepared, store: Store, runtime: Runtime) -> _Learned:
-        metrics, kinds = zip(*map(comparison, (*recipe.channels, *recipe.inputs)), strict=True)
+    def _by_kernels(
+        self, recipe: Recipe, prepared: Prepared, store: Store, runtime: Runtime
+    ) -> _Learned:
+        metrics, kinds = zip(*map(comparison, recipe.all_channels), strict=True)
         for name, data, kind in zip(recipe.names, prepared.data, kinds, strict=True):
             if not isinstance(data, Encoded):
                 require_training_matrix(data, kind, f"input {name!r}")
@@ -103,10 +106,12 @@ class Training:
         scorers = compact_all(prepared, metrics, fused, held_out, runtime)
         return _Learned(scorers, fused.weights, held_out, fused.gate)
 
-    def _by_blocks(self, recipe: Recipe, prepared: Prepared, store: Store, runtime: Runtime) -> _Learned:
+    def _by_blocks(
+        self, recipe: Recipe, prepared: Prepared, store: Store, runtime: Runtime
+    ) -> _Learned:
         channels = [
             (data.vectors, comparison(channel)[0])
-            for data, channel in zip(prepared.data, (*recipe.channels, *recipe.inputs), strict=True)
+            for data, channel in zip(prepared.data, recipe.all_channels, strict=True)
             if isinstance(data, Encoded)
         ]
         settings = self.fusion, _learning(recipe), self.seed, runtime

@@ -2,48 +2,29 @@
 
 import io
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from akic._errors import InputError
 from akic.cli import _bench, _cache, _check, _demo, _encode, _evaluate, _predict, _train
 from akic.cli._console import say
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+
+@click.group(
+    commands=[
+        _bench.bench,
+        _cache.cache,
+        _check.check,
+        _demo.demo,
+        _encode.encode,
+        _evaluate.evaluate,
+        _predict.predict,
+        _train.train,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    _demo.demo,
-    _train.train,
-    _evaluate.evaluate,
-    _predict.predict,
-    _check.check,
-    _encode.encode,
-    _cache.cache,
-    _bench.bench,
-):
-    app.command()(command)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"akic {version('akic')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
+@click.version_option(package_name="akic", message="%(prog)s %(version)s")
+def app() -> None:
     """Image classification on a CPU: labelled images in, a classifier out."""
 
 

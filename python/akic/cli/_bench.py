@@ -1,10 +1,10 @@
 """akic bench"""
 
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
 from akic._errors import InputError
 from akic.cli import _options as o
@@ -12,18 +12,19 @@ from akic.cli._console import aligned, show
 from akic.io.files import image_files
 
 
+@click.command()
+@click.argument("names", metavar="[KERNEL]...", nargs=-1)
+@o.path("--images", metavar="DIR", help="Use these photographs instead of drawn images.")
+@o.flag("--tiny", help="Use tiny inputs, to see that everything runs.")
+@o.common
 def bench(
-    names: Annotated[
-        list[str] | None, Argument(metavar="[KERNEL]...", help="Such as sift or l1. The default is all.")
-    ] = None,
-    images: Annotated[
-        Path | None, Option(metavar="DIR", help="Use these photographs instead of drawn images.")
-    ] = None,
-    tiny: Annotated[bool, Option("--tiny", help="Use tiny inputs, to see that all runs.")] = False,
-    threads: o.Threads = None,
-    seed: o.Seed = 0,
-    quiet: o.Quiet = False,
-    as_json: o.Json = False,
+    names: Sequence[str],
+    images: Path | None,
+    tiny: bool,
+    threads: int | None,
+    seed: int,
+    quiet: bool,
+    as_json: bool,
 ) -> None:
     """Time the kernels on this machine."""
     import numpy as np
@@ -35,7 +36,9 @@ def bench(
     from akic.io.images import read_image
 
     if images is None:
-        photographs = [dead_leaves(np.random.default_rng([seed, i])) for i in range(1 if tiny else 4)]
+        photographs = [
+            dead_leaves(np.random.default_rng([seed, i])) for i in range(1 if tiny else 4)
+        ]
     elif not (photographs := [read_image(path) for path in islice(image_files(images), 40)]):
         raise InputError(f"{images} holds no images")
     workloads = Workloads(photographs, TINY if tiny else Sizes()).all()

@@ -1,17 +1,21 @@
 """akic cache"""
 
-from typing import Annotated
+from pathlib import Path
 
-from typer import Option
+import click
 
 from akic.cli import _options as o
 from akic.cli._console import show
 
 
+@click.command()
+@o.cache
+@o.flag("--clear", help="Remove all that akic keeps there.")
+@o.as_json
 def cache(
-    cache: o.Cache = None,
-    clear: Annotated[bool, Option("--clear", help="Remove all that akic keeps there.")] = False,
-    as_json: o.Json = False,
+    cache: Path | None,
+    clear: bool,
+    as_json: bool,
 ) -> None:
     """Show where unfinished and reusable work is kept, or clear it."""
     from akic.classification._plan import size_text
@@ -21,4 +25,8 @@ def cache(
     if clear:
         store.remove_unused(days=float("-inf"))
     size = store.size()
-    show({"folder": str(store.root), "bytes": size}, [f"{store.root}: {size_text(size)}"], as_json=as_json)
+    show(
+        {"folder": str(store.root), "bytes": size},
+        [f"{store.root}: {size_text(size)}"],
+        as_json=as_json,
+    )

@@ -1,10 +1,12 @@
 """akic check"""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from typer import Exit
+import click
 
 from akic._errors import InputError
 from akic.cli import _options as o
@@ -47,7 +49,9 @@ def _findings(dataset: "Dataset", results: Sequence["Facts | InputError"]) -> di
         "notes": dataset.notes,
         "duplicates_across_splits": copies(dataset.memberships),
         "duplicates_across_classes": copies([row.tobytes() for row in dataset.labels]),
-        "groups_across_splits": [str(g) for g in _differing(dataset.groups or [], dataset.memberships)],
+        "groups_across_splits": [
+            str(g) for g in _differing(dataset.groups or [], dataset.memberships)
+        ],
         "more_frames": [
             str(path)
             for path, result in zip(dataset.paths, results, strict=True)
@@ -68,22 +72,29 @@ def _lines(result: dict[str, Any], plan: object) -> list[str]:
     return [*lines, "", f"Training would take {plan}."] if plan else lines
 
 
+@click.command()
+@o.data
+@o.label_column
+@o.group_column
+@o.recipe
+@o.training
+@o.common
 def check(
-    data: o.Data,
-    labels: o.Labels = None,
-    label_column: o.LabelColumn = None,
-    group_column: o.GroupColumn = None,
-    split: o.Split = None,
-    preset: o.Preset = None,
-    recipe: o.RecipeFile = None,
-    fusion: o.Fusion = "weighted",
-    cache: o.Cache = None,
-    memory: o.Memory = None,
-    route: o.Route = "auto",
-    threads: o.Threads = None,
-    seed: o.Seed = 0,
-    quiet: o.Quiet = False,
-    as_json: o.Json = False,
+    data: Path,
+    labels: Path | None,
+    label_column: str | None,
+    group_column: str | None,
+    split: str | None,
+    preset: str | None,
+    recipe: Path | None,
+    fusion: str,
+    cache: Path | None,
+    memory: str | None,
+    route: str,
+    threads: int | None,
+    seed: int,
+    quiet: bool,
+    as_json: bool,
 ) -> None:
     """Show how data is read, what is wrong with it, and what training will need."""
     from dataclasses import asdict
@@ -97,7 +108,9 @@ def check(
     from akic.models.training import Examples, targets_of
 
     training = Training(_setup.chosen_recipe(preset, recipe), fusion, seed, route, memory)  # type: ignore[arg-type]
-    dataset = Dataset.open(data, labels, split, label_column=label_column, group_column=group_column)
+    dataset = Dataset.open(
+        data, labels, split, label_column=label_column, group_column=group_column
+    )
     with _setup.running(threads, quiet) as runtime:
         results = survey(dataset.paths, runtime)
 
@@ -127,4 +140,4 @@ def check(
     }
     show(result, _lines(result, plan), as_json=as_json)
     if errors or result["unreadable"]:
-        raise Exit(2)
+        sys.exit(2)

@@ -1,11 +1,11 @@
 """akic demo"""
 
-from importlib.resources import files
+import sys
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Annotated
 
-from typer import Option
+import click
 
 from akic._errors import import_extra
 from akic.cli import _options as o
@@ -30,6 +30,8 @@ _AREAS = {"train": (0.0, 0.6, 24), "test": (0.6, 1.0, 12)}
 
 
 def _cut_crops(folder: Path, seed: int) -> None:
+    from importlib.resources import files
+
     import numpy as np
     from PIL import Image
 
@@ -42,23 +44,28 @@ def _cut_crops(folder: Path, seed: int) -> None:
             low = round(start * photograph.width), 0
             high = int(end * photograph.width) - _SIDE, photograph.height - _SIDE
             for i, (x, y) in enumerate(rng.integers(low, high, (count, 2)).tolist()):
-                photograph.crop((x, y, x + _SIDE, y + _SIDE)).save(folder / split / name / f"{i}.png")
+                photograph.crop((x, y, x + _SIDE, y + _SIDE)).save(
+                    folder / split / name / f"{i}.png"
+                )
 
 
+@click.command()
+@o.path("--output", "-o", metavar="DIR", default="akic-demo", help="For the model and the report.")
+@o.common
 def demo(
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="Where the model and the report go.")
-    ] = Path("akic-demo"),
-    threads: o.Threads = None,
-    seed: o.Seed = 0,
-    quiet: o.Quiet = False,
-    as_json: o.Json = False,
+    output: Path,
+    threads: int | None,
+    seed: int,
+    quiet: bool,
+    as_json: bool,
 ) -> None:
     """Train, evaluate and report on example images."""
-    import sys
-    from contextlib import redirect_stdout
-    from io import StringIO
+    from tempfile import TemporaryDirectory
 
+    invoke, shared = (
+        click.get_current_context().invoke,
+        {"threads": threads, "seed": seed, "quiet": quiet},
+    )
     say(
         f"The example images are crops of {len(_PHOTOGRAPHS)} photographs that scikit-image ships, "
         "one class a photograph.\nTraining crops come from the left 60% of each, and test crops "
@@ -71,6 +78,6 @@ def demo(
         _cut_crops(data, seed)
         output.mkdir(parents=True, exist_ok=True)
         with redirect_stdout(StringIO() if quiet else sys.stderr):
-            train(data, model, cache=cache, threads=threads, seed=seed, quiet=quiet)
-        evaluate(model, data, report=report, threads=threads, quiet=quiet, as_json=as_json)
+            invoke(train, data=data, output=model, cache=cache, **shared)
+        invoke(evaluate, model_file=model, data=data, report=report, as_json=as_json, **shared)
     say(f"Open {report} for the report, and try: akic predict {model} YOUR_IMAGE", quiet=quiet)

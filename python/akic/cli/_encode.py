@@ -2,9 +2,8 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+import click
 
 from akic._errors import InputError
 from akic.cli import _options as o
@@ -28,23 +27,30 @@ def _paths(data: Path, labels: Path | None, split: str | None) -> tuple[list[Pat
     return dataset.paths, set() if split else held
 
 
+@click.command()
+@o.data
+@o.path("--output", "-o", metavar="DIR", required=True, help="The folder to fill.")
+@o.recipe
+@o.path("--model", help="Use this model's channels instead of learning new ones.")
+@o.skip_bad
+@o.cache
+@o.scheduler
+@o.common
 def encode(
-    data: o.Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to fill.")],
-    preset: o.Preset = None,
-    recipe: o.RecipeFile = None,
-    model: Annotated[
-        Path | None, Option(metavar="FILE", help="Use this model's channels instead of learning new ones.")
-    ] = None,
-    labels: o.Labels = None,
-    split: o.Split = None,
-    skip_bad: o.SkipBad = False,
-    cache: o.Cache = None,
-    scheduler: o.Scheduler = None,
-    threads: o.Threads = None,
-    seed: o.Seed = 0,
-    quiet: o.Quiet = False,
-    as_json: o.Json = False,
+    data: Path,
+    output: Path,
+    preset: str | None,
+    recipe: Path | None,
+    model: Path | None,
+    labels: Path | None,
+    split: str | None,
+    skip_bad: bool,
+    cache: Path | None,
+    scheduler: str | None,
+    threads: int | None,
+    seed: int,
+    quiet: bool,
+    as_json: bool,
 ) -> None:
     """Write each channel's vectors as a .npy file, for other tools."""
     from akic._loading import load_model
@@ -69,7 +75,9 @@ def encode(
         if not (extractor := loaded and loaded.extractor):
             training = corpus.subset([i for i, path in enumerate(paths) if path not in held])
             if not training.images:
-                raise InputError("there is no training split to learn from; pass --split or --model")
+                raise InputError(
+                    "there is no training split to learn from; pass --split or --model"
+                )
             if held:
                 say("Learning vocabularies from the training split alone.", quiet=quiet)
             with open_store(cache or default_folder()) as store:
@@ -81,4 +89,8 @@ def encode(
         for vectors in runtime.map(partial(extractor.encode, functions={}), tasks, "Encoding"):
             folder.append(vectors)
     result = {"folder": str(output), "images": len(paths), "channels": list(steps)}
-    show(result, [f"Wrote {len(steps)} channels of {len(paths)} images to {output}."], as_json=as_json)
+    show(
+        result,
+        [f"Wrote {len(steps)} channels of {len(paths)} images to {output}."],
+        as_json=as_json,
+    )

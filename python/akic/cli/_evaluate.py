@@ -1,23 +1,36 @@
 """akic evaluate"""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
 from akic.cli import _options as o
 from akic.cli._console import show
 from akic.cli._scores import score_lines
 
 
+@click.command()
+@o.model_file
+@o.data
+@o.label_column
+@o.inputs
+@o.skip_bad
+@o.report
+@o.common
 def evaluate(
-    model_file: o.Model,
-    data: o.Data,
-    labels: o.Labels = None,
-    label_column: o.LabelColumn = None,
-    split: o.Split = None,
-    inputs: o.Inputs = None,
-    skip_bad: o.SkipBad = False,
-    report: o.Report = None,
-    threads: o.Threads = None,
-    seed: o.Seed = 0,
-    quiet: o.Quiet = False,
-    as_json: o.Json = False,
+    model_file: Path,
+    data: Path,
+    labels: Path | None,
+    label_column: str | None,
+    split: str | None,
+    inputs: Sequence[str],
+    skip_bad: bool,
+    report: Path | None,
+    threads: int | None,
+    seed: int,
+    quiet: bool,
+    as_json: bool,
 ) -> None:
     """Measure a model on labelled images."""
     from akic._loading import load_model

@@ -3,12 +3,12 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Any, TextIO
 
-from typer import Argument, Exit, Option
+import click
 
 from akic._errors import InputError
 from akic.cli import _options as o
@@ -40,21 +40,25 @@ def _write_json(file: TextIO, rows: Iterable[Row], classes: list[str]) -> None:
     print("\n]", file=file)
 
 
+@click.command()
+@o.model_file
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=o.PATH)
+@o.path("--output", "-o", help="Write here, in place of standard output.")
+@o.inputs
+@o.flag("--explain", help="Draw which parts of each image raised its best score.")
+@o.path("--explain-dir", metavar="DIR", default="explanations", help="Where those pictures go.")
+@o.common
 def predict(
-    model_file: o.Model,
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, or folders of them.")],
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
-    ] = None,
-    inputs: o.Inputs = None,
-    explain: Annotated[
-        bool, Option("--explain", help="Draw which parts of each image raised its best score.")
-    ] = False,
-    explain_dir: Annotated[Path, Option(metavar="DIR", help="Where those pictures go.")] = Path("explanations"),
-    threads: o.Threads = None,
-    seed: o.Seed = 0,
-    quiet: o.Quiet = False,
-    as_json: o.Json = False,
+    model_file: Path,
+    paths: Sequence[Path],
+    output: Path | None,
+    inputs: Sequence[str],
+    explain: bool,
+    explain_dir: Path,
+    threads: int | None,
+    seed: int,
+    quiet: bool,
+    as_json: bool,
 ) -> None:
     """Write each image's labels and class probabilities, as CSV."""
     from akic._loading import load_model
@@ -95,10 +99,12 @@ def predict(
         scored = model.stream(_images(paths), given, runtime, total)
         file = sys.stdout
         if output:
-            file = stack.enter_context(output.open("w", encoding="utf-8", errors="backslashreplace"))
+            file = stack.enter_context(
+                output.open("w", encoding="utf-8", errors="backslashreplace")
+            )
         rows = (row(number, *result) for number, result in enumerate(scored, 1))
         (_write_json if as_json else _write_csv)(file, rows, classes)
     if explain:
         say(f"Explanations are in {explain_dir}.", quiet=quiet)
     if failures:
-        raise Exit(2)
+        sys.exit(2)

@@ -8,7 +8,9 @@ from akic.cli._console import aligned
 
 def score_lines(summary: dict[str, Any], *, by_class: bool) -> list[str]:
     """Lay out an `Evaluation`'s summary."""
-    measure = "11-point average precision" if summary["ap_method"] == "voc07" else "average precision"
+    measure = (
+        "11-point average precision" if summary["ap_method"] == "voc07" else "average precision"
+    )
     totals = {
         "accuracy": summary.get("accuracy"),
         "balanced accuracy": summary.get("balanced_accuracy"),

@@ -37,7 +37,9 @@ def running(threads: int | None, quiet: bool, scheduler: str | None = None) -> I
             yield Runtime(client.get_executor(pure=False), workers=workers, show_progress=not quiet)
 
 
-def chosen_split(dataset: "Dataset", split: str | None, preferred: Sequence[str], quiet: bool) -> "Dataset":
+def chosen_split(
+    dataset: "Dataset", split: str | None, preferred: Sequence[str], quiet: bool
+) -> "Dataset":
     """Return the named split or, if the data has splits, the first preferred one, and say so."""
     for note in dataset.notes:
         say(f"Note: {note}", quiet=quiet)
@@ -62,7 +64,9 @@ def chosen_recipe(preset: str | None, file: Path | None, default: Recipe | None 
     return default if default and not preset else built_in(preset or "default")  # type: ignore[arg-type]
 
 
-def checked_images(paths: Sequence[Path], skip_bad: bool, runtime: Runtime) -> tuple[list[int], Corpus]:
+def checked_images(
+    paths: Sequence[Path], skip_bad: bool, runtime: Runtime
+) -> tuple[list[int], Corpus]:
     """Return the positions of the images that can be read, and their corpus."""
     results = survey(paths, runtime)
     good = [i for i, result in enumerate(results) if isinstance(result, Facts)]

@@ -1,38 +1,53 @@
 """akic train"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+import click
 
 from akic.cli import _options as o
 from akic.cli._console import say, show
 from akic.cli._scores import score_lines
 
 
+@click.command()
+@o.data
+@o.path("--output", "-o", metavar="MODEL", required=True, help="The file to write.")
+@o.recipe
+@o.label_column
+@o.group_column
+@o.inputs
+@o.skip_bad
+@o.report
+@o.training
+@o.scheduler
+@o.common
 def train(
-    data: o.Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    preset: o.Preset = None,
-    recipe: o.RecipeFile = None,
-    fusion: o.Fusion = "weighted",
-    labels: o.Labels = None,
-    label_column: o.LabelColumn = None,
-    group_column: o.GroupColumn = None,
-    split: o.Split = None,
-    inputs: o.Inputs = None,
-    skip_bad: o.SkipBad = False,
-    report: o.Report = None,
-    cache: o.Cache = None,
-    memory: o.Memory = None,
-    route: o.Route = "auto",
-    scheduler: o.Scheduler = None,
-    threads: o.Threads = None,
-    seed: o.Seed = 0,
-    quiet: o.Quiet = False,
-    as_json: o.Json = False,
+    data: Path,
+    output: Path,
+    preset: str | None,
+    recipe: Path | None,
+    fusion: str,
+    labels: Path | None,
+    label_column: str | None,
+    group_column: str | None,
+    split: str | None,
+    inputs: Sequence[str],
+    skip_bad: bool,
+    report: Path | None,
+    cache: Path | None,
+    memory: str | None,
+    route: str,
+    scheduler: str | None,
+    threads: int | None,
+    seed: int,
+    quiet: bool,
+    as_json: bool,
 ) -> None:
-    """Train a classifier, and show its held-out scores."""
+    """Train a classifier, and show its held-out scores.
+
+    DATA is a folder for each class, a PASCAL VOC root, or a folder of images with --labels.
+    """
     from akic.classification._plan import size_text
     from akic.classification._training import Training
     from akic.cli import _setup
@@ -46,7 +61,10 @@ def train(
     whole = Dataset.open(data, labels, label_column=label_column, group_column=group_column)
     dataset = _setup.chosen_split(whole, split, _setup.TRAINING_SPLITS, quiet)
     given = _setup.given_inputs(inputs, dataset.paths)
-    with _setup.running(threads, quiet, scheduler) as runtime, open_store(cache or default_folder()) as store:
+    with (
+        _setup.running(threads, quiet, scheduler) as runtime,
+        open_store(cache or default_folder()) as store,
+    ):
         workers = runtime.local().workers
         # What cannot fit is refused before any image is opened.
         training.plan(Examples(dataset.paths, targets_of(dataset), given), store, workers)
@@ -63,7 +81,10 @@ def train(
     summary = evaluation.summary() if paths else None
     lines = ["No held-out scores: there are too few examples of each class."]
     if summary:
-        lines = [f"Held-out scores on {len(paths)} training images:", *score_lines(summary, by_class=False)]
+        lines = [
+            f"Held-out scores on {len(paths)} training images:",
+            *score_lines(summary, by_class=False),
+        ]
     seconds = {step: round(time, 2) for step, time in runtime.seconds.items()}
     result = {"model": str(output), "images": len(dataset), "classes": evaluation.classes}
     show(result | {"held_out": summary, "seconds": seconds}, lines, as_json=as_json)

@@ -38,7 +38,9 @@ def _as_codebook(kmeans: Any) -> Codebook:
 def _encode(encoder: Encoder, vocabulary: Mixture | Codebook, descriptors: ArrayLike) -> Floats:
     words = vocabulary.means if isinstance(vocabulary, Mixture) else vocabulary.centres
     # NaN reaches any sums of residuals, which are far quicker to check than the descriptors.
-    rows = as_matrix(descriptors, "descriptors", columns=words.shape[1], finite=not encoder.in_bytes)
+    rows = as_matrix(
+        descriptors, "descriptors", columns=words.shape[1], finite=not encoder.in_bytes
+    )
     sums = encoder.sums(vocabulary, rows, UNPOOLED)
     require_finite(sums, "descriptors")
     return np.asarray(encoder.vectors(vocabulary, sums, np.ones((1, 1)))[0])

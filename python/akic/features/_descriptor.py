@@ -29,6 +29,11 @@ class Features(NamedTuple):
     facing: Floats | None = None
     """(n,): -1 where a descriptor was mirrored and 1 elsewhere, where mirroring is on."""
 
+    def subset(self, rows: Array | slice) -> "Features":
+        """Return some of the descriptors, with their frames."""
+        notes = (None if note is None else note[rows] for note in (self.contrast, self.facing))
+        return Features(self.descriptors[rows], self.frames[rows], *notes)
+
 
 class Grid(NamedTuple):
     """Patch (i, j) has its first pixel at x = margin + j step, y = margin + i step."""
@@ -89,7 +94,7 @@ class Descriptor(Record, ABC):
         frames[..., 0], frames[..., 1] = centres[:columns], centres[:rows, None]
         frames[..., 2] = self.span / _SCALES_PER_PATCH
         descriptors, *notes = self.describe(pixels, Grid(rows, columns, step, 0))
-        return Features(descriptors, frames.reshape(-1, 3), *notes)  # type: ignore[arg-type]
+        return Features(descriptors, frames.reshape(-1, 3), *notes)
 
     def at_frames(self, pixels: Floats, frames: Floats) -> Features:
         """Do the work of `at`: resample the patches side by side, and describe that as a grid."""
@@ -101,9 +106,8 @@ class Descriptor(Record, ABC):
         mosaic = np.zeros((rows * size, _MOSAIC_COLUMNS * size, *pixels.shape[2:]), np.float32)
         target = mosaic.reshape(len(mosaic), -1)
         core.sample_patches(interleaved(pixels), sampling, size, target, thread_count())
-        described = self.describe(mosaic, Grid(rows, _MOSAIC_COLUMNS, size, self.margin))
-        descriptors, *notes = (None if part is None else part[:count] for part in described)
-        return Features(descriptors, frames, *notes)  # type: ignore[arg-type]
+        descriptors, *notes = self.describe(mosaic, Grid(rows, _MOSAIC_COLUMNS, size, self.margin))
+        return Features(descriptors, frames, *notes).subset(slice(count))
 
     def _prepared(self, image: ArrayLike) -> Floats:
         pixels = as_pixels(image)

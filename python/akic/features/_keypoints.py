@@ -7,14 +7,14 @@ from numpy.typing import ArrayLike
 from akic._arrays import Floats, as_pixels
 from akic._native import core
 from akic._native.threads import thread_count
-from akic._records import Bound, Count, Natural, Positive, checked
+from akic._records import Bound, Count, Positive, checked
 from akic.features._pyramid import to_grey
 
 EdgeRatio = Annotated[float, Bound(lambda ratio: ratio >= 1, "a number of at least 1")]
 
 
 def harris_laplace(
-    image: ArrayLike, *, threshold: float = 1e-7, moves: int = 0, max_points: int | None = None
+    image: ArrayLike, *, threshold: float = 1e-7, max_points: int | None = None
 ) -> Floats:
     """Find corners together with their scales (Mikolajczyk and Schmid, 2004).
 
@@ -23,9 +23,6 @@ def harris_laplace(
     image : (H, W) or (H, W, 3) array
     threshold : float
         The least Harris response, for pixels in 0..1. It grows with the fourth power of contrast.
-    moves : int
-        A corner is kept where the Laplacian peaks at its scale. Otherwise it may move to a better
-        scale, and to the nearest corner there, this many times.
     max_points : int, optional
         Keep only the strongest.
 
@@ -35,8 +32,8 @@ def harris_laplace(
         x, y and the integration scale, the strongest first.
     """
     limit = None if max_points is None else checked("max_points", max_points, Count)
-    options = checked("threshold", threshold, Positive), checked("moves", moves, Natural)
-    found = core.harris_laplace(to_grey(as_pixels(image)), *options, thread_count())
+    least = checked("threshold", threshold, Positive)
+    found = core.harris_laplace(to_grey(as_pixels(image)), least, thread_count())
     return found[:limit, :3].copy()
 
 

@@ -46,7 +46,7 @@ class KernelFusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         matrices are kernels already; "normalised" also scales each to a variance of 1.
     C : float
         The cost of a margin error.
-    learner : "svm" or "logistic"
+    learner : "svm", "logistic" or "ridge"
     folds : 2 or 3
         For the weight search and the held-out scores that probabilities are fitted to.
     mkl_norm : float
@@ -69,7 +69,7 @@ class KernelFusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         kernel: KernelKind | Sequence[KernelKind] = "direct",
         *,
         C: float = Learning.C,
-        learner: Literal["svm", "logistic"] = "svm",
+        learner: Literal["svm", "logistic", "ridge"] = "svm",
         folds: Literal[2, 3] = 3,
         mkl_norm: float = Learning.mkl_norm,
         random_state: Any = 0,
@@ -95,7 +95,9 @@ class KernelFusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         if len(kinds) != len(squares):
             raise InputError(f"{len(kinds)} kernels are named for {len(squares)} channels")
         for channel, (matrix, kind) in enumerate(zip(squares, kinds, strict=True)):
-            require_training_matrix(matrix, checked("kernel", kind, KernelKind), f"matrices[{channel}]")
+            require_training_matrix(
+                matrix, checked("kernel", kind, KernelKind), f"matrices[{channel}]"
+            )
         seed = seed_of(self.random_state)
         self.fused_, held_out = fit_fusion(
             squares, kinds, targets, self.fusion, learning, seed, Runtime()
@@ -118,7 +120,9 @@ class KernelFusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """Return each sample's label or, after training on an indicator matrix, a 0/1 matrix."""
         return predicted_labels(self._scores(matrices), self.calibration_, self.classes_)
 
-    def score(self, matrices: Matrices, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, matrices: Matrices, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
         """Return the share of samples whose labels are all right."""
         return share_correct(self.predict(matrices), y, sample_weight)
 

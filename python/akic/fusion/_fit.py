@@ -137,7 +137,9 @@ def fit_fusion(
         for rows, own in zip(folds, partial_mixings, strict=True):
             others = np.setdiff1d(np.arange(n), rows)
             fused = _fuse(trainer, others, own, fusion)
-            held_out.scores[rows] = combine(trainer.scores(fused.expansions, others, rows), own.gate)
+            held_out.scores[rows] = combine(
+                trainer.scores(fused.expansions, others, rows), own.gate
+            )
             held_out.flags[rows] = flags[rows] * learnable(flags[others])
         fused = _fuse(trainer, np.arange(n), mixing, fusion)
     return _with_idle_channels(fused, active, len(matrices)), held_out

@@ -31,7 +31,9 @@ class Gate(Record):
 
     def fuse(self, scores: Doubles) -> Doubles:
         """Combine (channels, samples, classes) scores."""
-        return np.asarray((_shares(self.slopes, self.weights, _inputs(scores)) * scores).sum(axis=0))
+        return np.asarray(
+            (_shares(self.slopes, self.weights, _inputs(scores)) * scores).sum(axis=0)
+        )
 
     @classmethod
     def fit(cls, scores: Doubles, flags: Flags, weights: Doubles) -> Self:

@@ -76,7 +76,7 @@ class ChannelKernel:
             matrix = np.matmul(self._rows, self._rows.T, out=out)
             unit = float(matrix.trace(dtype=np.float64)) / n
         elif kind in ("exponential", "polynomial"):
-            self.transform = Transform(kind, mean or 1.0)  # type: ignore[arg-type]
+            self.transform = Transform(kind, mean or 1.0)
             matrix, unit = self.transform(matrix), float(mean > 0)
         else:
             variance = max(float(diagonal) / n - mean, 0.0)

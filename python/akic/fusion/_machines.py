@@ -12,7 +12,7 @@ from akic._native.threads import raise_if_cancelled
 from akic._records import Positive, Record
 from akic._runtime import Runtime, Shared, batches
 from akic.fusion._kernels import ChannelKernel, Expansion, KernelKind
-from akic.fusion._svm import LEARNERS, Logistic, Svm
+from akic.fusion._learners import LEARNERS, Learner
 from akic.fusion._targets import learnable
 
 _MKL_ROUNDS, _MKL_TOLERANCE = 30, 0.01
@@ -23,7 +23,7 @@ class Learning(Record):
 
     C: Positive = 5.0
     """The cost of a margin error."""
-    learner: Literal["svm", "logistic"] = "svm"
+    learner: Literal["svm", "logistic", "ridge"] = "svm"
     folds: Literal[2, 3] = 3
     """For held-out scores and the weight search."""
     mkl_norm: Positive = 2.0
@@ -40,7 +40,7 @@ class _Job(NamedTuple):
 
 
 def _learn_kernel_weights(
-    learner: Svm | Logistic, kernels: Array, flags: Flags, start: Doubles, p: float
+    learner: Learner, kernels: Array, flags: Flags, start: Doubles, p: float
 ) -> tuple[Doubles, float, Doubles]:
     """l_p-norm multiple kernel learning (Kloft et al., 2011), by alternation.
 
@@ -72,7 +72,9 @@ def _train(shared: Shared, learning: Learning, job: _Job) -> list[tuple[Doubles,
         if not learnable(flags):
             results.append((np.zeros(len(flags)), 1.0 if (flags > 0).any() else -1.0, weights))
         elif job.learn_weights:
-            results.append(_learn_kernel_weights(learner, kernels, flags, weights, learning.mkl_norm))
+            results.append(
+                _learn_kernel_weights(learner, kernels, flags, weights, learning.mkl_norm)
+            )
         else:
             if loaded is None or not np.array_equal(weights, loaded):
                 learner.load(kernels, loaded := weights)

@@ -17,7 +17,9 @@ def decision_values(scores: Doubles, calibration: Calibration) -> Doubles:
 def predicted_labels(scores: Doubles, calibration: Calibration, classes: Array) -> Array:
     """Return one label for each row or, for multi-label data, a 0/1 matrix."""
     decisions = calibration.decisions(scores)
-    return decisions.astype(np.int8) if calibration.multilabel else classes[decisions.argmax(axis=1)]
+    return (
+        decisions.astype(np.int8) if calibration.multilabel else classes[decisions.argmax(axis=1)]
+    )
 
 
 def share_correct(predicted: Array, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -29,4 +31,6 @@ def share_correct(predicted: Array, y: ArrayLike, sample_weight: ArrayLike | Non
         right = truth == predicted
     else:
         right = (as_flags(truth, "y") * (2 * predicted - 1) >= 0).all(axis=1)
-    return float(np.average(right, weights=None if sample_weight is None else np.asarray(sample_weight)))
+    return float(
+        np.average(right, weights=None if sample_weight is None else np.asarray(sample_weight))
+    )

@@ -24,14 +24,18 @@ class Targets:
         try:
             values = np.asarray(y)
         except ValueError as error:
-            raise InputError("y must be one label for each sample, or an indicator matrix") from error
+            raise InputError(
+                "y must be one label for each sample, or an indicator matrix"
+            ) from error
         if values.ndim == 2 and values.shape[1] == 1 and not np.isin(values, (-1, 0, 1)).all():
             values = values[:, 0]
         if values.ndim == 2:
             names = _plain(getattr(y, "columns", np.arange(values.shape[1])), "y's columns")
             return cls.checked(as_flags(values, "y"), names, True, groups)
         if values.ndim != 1:
-            raise InputError(f"y must be labels or an indicator matrix, not of shape {values.shape}")
+            raise InputError(
+                f"y must be labels or an indicator matrix, not of shape {values.shape}"
+            )
         classes, codes = np.unique(_plain(values, "y"), return_inverse=True)
         flags = np.where(codes[:, None] == np.arange(len(classes)), 1, -1).astype(np.int8)
         return cls.checked(flags, classes, False, groups)

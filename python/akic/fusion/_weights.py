@@ -78,4 +78,4 @@ def search_weights(scores: Floats, flags: Flags) -> Doubles:
         weights += (shared - 1) * examples.sum() / (examples.sum() + _TRUST_SHARED)
         own = _ascend(by_class, labels, weights[useful], shared=False)
         weights[useful] += (own - weights[useful]) * examples / (examples + _TRUST_CLASS)
-    return weights / weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

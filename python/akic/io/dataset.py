@@ -62,7 +62,9 @@ class Dataset:
         """
         root = Path(path)
         if not root.is_dir():
-            raise InputError(f"{root} is not a folder" if root.exists() else f"{root} does not exist")
+            raise InputError(
+                f"{root} is not a folder" if root.exists() else f"{root} does not exist"
+            )
         if next(image_files(root), None) is None:
             raise InputError(f"{root} holds no images")
         if labels is not None:

@@ -27,7 +27,9 @@ def read_folders(root: Path) -> Labelling:
     parts: list[tuple[str | None, Path]] = [(None, root)]
     if is_split:
         parts = [(split_name(folder.name), folder) for folder in folders if split_name(folder.name)]
-        strays = [p for folder in folders if not split_name(folder.name) for p in image_files(folder)]
+        strays = [
+            p for folder in folders if not split_name(folder.name) for p in image_files(folder)
+        ]
         labelling.note_left_out(strays + _loose_images(root), "outside the split folders")
     for split, part in parts:
         labelling.note_left_out(_loose_images(part), "in no class folder")

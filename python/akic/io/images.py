@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from akic._arrays import Array, Floats, as_numbers, as_pixels, require_finite
 from akic._errors import InputError, import_extra
@@ -79,7 +79,7 @@ def checked_values(image: ArrayLike) -> Array:
     return values[..., 0] if values.shape[2:] == (1,) else values
 
 
-def _open(file: BinaryIO, formats: tuple[str, ...]) -> Image.Image:
+def _open(file: BinaryIO, formats: tuple[str, ...]) -> ImageFile.ImageFile:
     # Pillow's own limit is a global, and below real scanners. It is lifted only while the header
     # is read, so that the rest of the program keeps it.
     with _opening:
@@ -139,7 +139,9 @@ def _with_tifffile(file: BinaryIO, enough: int | None) -> Decoded:
         more = len(tiff.pages) > 1 or page.imagedepth > 1
         orientation = page.tags.valueof("Orientation")
     if values.dtype == np.uint16 and page.bitspersample < 16:
-        values = (values * np.float32(65535 / (2**page.bitspersample - 1))).round().astype(np.uint16)
+        values = (
+            (values * np.float32(65535 / (2**page.bitspersample - 1))).round().astype(np.uint16)
+        )
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         values[..., 0] = _white(values) - values[..., 0]
     if alpha == [EXTRASAMPLE.ASSOCALPHA]:
@@ -161,7 +163,7 @@ def _decode(file: BinaryIO, enough: int | None) -> Decoded:
 
 
 def decode(path: PathLike, enough: int | None = None) -> Decoded:
-    """Read the first frame of a file, perhaps reduced in size but to no fewer than `enough` pixels."""
+    """Read a file's first frame, perhaps reduced, but to no fewer than `enough` pixels."""
     try:
         with Path(path).open("rb") as file:
             decoded = _decode(file, enough)

@@ -39,6 +39,8 @@ def read_input(name: str, path: Path, images: FileIndex) -> dict[str, Any]:
     except ValueError:
         if len(columns) != 1:
             titles = some_of(column.title for column in columns)
-            raise InputError(f"{path} needs numbers, or a column {name!r}; it has {titles}") from None
+            raise InputError(
+                f"{path} needs numbers, or a column {name!r}; it has {titles}"
+            ) from None
         values = columns[0].cells
     return {str(image.absolute()): value for image, value in zip(table.paths, values, strict=False)}

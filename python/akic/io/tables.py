@@ -18,7 +18,7 @@ _PROBED_ROWS = 200
 
 
 def read_text(path: Path) -> str:
-    """Decode a file as people save them: UTF-8 or UTF-16, with or without a BOM, or Windows-1252."""
+    """Decode a file in UTF-8 or UTF-16, with or without a BOM, or in Windows-1252."""
     from charset_normalizer import from_bytes
 
     try:
@@ -31,7 +31,7 @@ def read_text(path: Path) -> str:
     return canonical(text.lstrip("\ufeff"))
 
 
-def _parts(name: str) -> tuple[str, ...]:
+def path_parts(name: str) -> tuple[str, ...]:
     return tuple(part for part in re.split(r"[/\\]", name) if part not in ("", ".", ".."))
 
 
@@ -46,7 +46,7 @@ class FileIndex:
         self._found: dict[str, list[Path]] = {}
         for path in self.paths:
             inside = path.relative_to(root) if path.is_relative_to(root) else path
-            *folders, name = _parts(canonical(inside.as_posix()))
+            *folders, name = path_parts(canonical(inside.as_posix()))
             for parts in {(*folders, name), (*folders, name.rpartition(".")[0])}:
                 folded = tuple(part.casefold() for part in parts)
                 for start in range(len(parts)):
@@ -55,7 +55,7 @@ class FileIndex:
     def matches(self, name: str) -> list[Path]:
         """Return the files that a cell could mean: all that fit it equally well."""
         if name not in self._found:
-            self._found[name] = self._search(_parts(name))
+            self._found[name] = self._search(path_parts(name))
         return self._found[name]
 
     def _search(self, written: tuple[str, ...]) -> list[Path]:
@@ -149,7 +149,9 @@ def _file_column(rows: Sequence[Row], index: FileIndex) -> tuple[tuple[float, ..
         return spelt_out, len(set(named)), not Column("", named, 0).counts_rows()
 
     merits = [merit(cells) for cells in _columns(rows)]
-    return max(((m, i) for i, m in enumerate(merits)), key=lambda pair: pair[0], default=((0, 0), 0))
+    return max(
+        ((m, i) for i, m in enumerate(merits)), key=lambda pair: pair[0], default=((0, 0), 0)
+    )
 
 
 def _first_data_row(names: list[str], index: FileIndex) -> int:
@@ -188,7 +190,9 @@ def read_table(path: Path, index: FileIndex, *, other_images: bool = False) -> T
     header = [column[first - 1] if first else "" for column in cells]
     if not any(header[1:]):  # A title, with no header under it.
         header = [""] * len(cells)
-    kept = [i for i in range(first, len(rows)) if not other_images or index.matches(cells[position][i])]
+    kept = [
+        i for i in range(first, len(rows)) if not other_images or index.matches(cells[position][i])
+    ]
     columns = [
         Column(header[i], [column[row] for row in kept], i)
         for i, column in enumerate(cells)

@@ -42,7 +42,9 @@ def _append(path: Path, start: int, rows: Array) -> None:
 class VectorFolder:
     """Writes ``<channel>.npy`` files and ``index.json``. With the same `key`, it carries on."""
 
-    def __init__(self, folder: Path, key: str, steps: Mapping[str, float], paths: Sequence[Path]) -> None:
+    def __init__(
+        self, folder: Path, key: str, steps: Mapping[str, float], paths: Sequence[Path]
+    ) -> None:
         names = {name: f"{quote(name.replace('/', '.'), safe='')}.npy" for name in steps}
         self._files = [folder / name for name in names.values()]
         self.rows = 0
@@ -51,7 +53,9 @@ class VectorFolder:
             self.rows = min(map(_rows_in, self._files))
         elif visible_entries(folder):
             raise InputError(f"{folder} holds other files or other vectors; name a new folder")
-        channels = {name: {"file": names[name], "scale": step or 1.0} for name, step in steps.items()}
+        channels = {
+            name: {"file": names[name], "scale": step or 1.0} for name, step in steps.items()
+        }
         index = {"format": FORMAT, "key": key, "channels": channels, "paths": list(map(str, paths))}
         with replacing(folder / _INDEX) as file:
             file.write(json.dumps(index, indent=1).encode())

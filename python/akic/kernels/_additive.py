@@ -77,7 +77,9 @@ class Table(Record):
     @classmethod
     def rounded(cls, knots: Array, entries: Floats, offsets: Doubles) -> "Table":
         """Store float entries in 8 bits."""
-        scales = np.maximum(np.maximum(entries.max(axis=0), -entries.min(axis=0)).max(axis=0), 1e-30)
+        scales = np.maximum(
+            np.maximum(entries.max(axis=0), -entries.min(axis=0)).max(axis=0), 1e-30
+        )
         units = entries * (127 / scales)
         return cls(knots, np.rint(units, out=units).astype(np.int8), scales / 127.0, offsets)
 

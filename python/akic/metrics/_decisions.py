@@ -61,7 +61,7 @@ def rates(labels: ArrayLike, decisions: ArrayLike) -> Rates:
     """Compare yes-or-no decisions with labels, which are given as for `average_precision`."""
     flags, said = _paired(as_flags(labels, "labels"), as_flags(decisions, "decisions") > 0)
     hits, misses, alarms, rejections = (
-        np.count_nonzero((flags == truth) & (said == answer))
+        int(np.sum((flags == truth) & (said == answer)))
         for truth, answer in ((1, True), (1, False), (-1, True), (-1, False))
     )
 

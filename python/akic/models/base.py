@@ -88,7 +88,9 @@ class ImageModel(Record, ABC):
 
         return results()  # Bad inputs have been refused by now, before any output is opened.
 
-    def scores(self, images: Sequence[ImageLike] | None, inputs: Inputs, runtime: Runtime) -> Doubles:
+    def scores(
+        self, images: Sequence[ImageLike] | None, inputs: Inputs, runtime: Runtime
+    ) -> Doubles:
         """Return (samples, classes) scores. An image that cannot be read is an error."""
         rows = []
         for _, result in self.stream(images, inputs, runtime, len(images or ())):

@@ -103,7 +103,7 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return self.model_.needs
 
     def decision_function(self, images: Images, *, inputs: Inputs | None = None) -> Doubles:
-        """Return (n, classes) scores or, for two exclusive classes, (n,) in favour of the second."""
+        """Return (n, classes) scores or, for two exclusive classes, (n,) that favour the last."""
         return decision_values(self._scores(images, inputs), self.model_.calibration)
 
     def predict_proba(self, images: Images, *, inputs: Inputs | None = None) -> Doubles:
@@ -113,7 +113,9 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def predict(self, images: Images, *, inputs: Inputs | None = None) -> Array:
         """Return each image's likeliest class or, if multi-label, 1 for each above one half."""
-        return predicted_labels(self._scores(images, inputs), self.model_.calibration, self.classes_)
+        return predicted_labels(
+            self._scores(images, inputs), self.model_.calibration, self.classes_
+        )
 
     def score(
         self,
@@ -129,7 +131,9 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if not isinstance(images, Dataset):
             raise InputError("y is needed, unless images is a Dataset")
         scores, calibration = self._scores(images, inputs), self.model_.calibration
-        return Evaluation.of(images, self.classes_, calibration, scores).share_correct(sample_weight)
+        return Evaluation.of(images, self.classes_, calibration, scores).share_correct(
+            sample_weight
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the model to one .npz file, which `akic.load` reads. It contains no pickle."""
@@ -137,7 +141,9 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.model_.save(path)
 
     def _runtime(self) -> Runtime:
-        return Runtime(show_progress=sys.stderr.isatty() if self.progress is None else self.progress)
+        return Runtime(
+            show_progress=sys.stderr.isatty() if self.progress is None else self.progress
+        )
 
     def _scores(self, images: Images, inputs: Inputs | None) -> Doubles:
         check_is_fitted(self)

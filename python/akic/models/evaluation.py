@@ -31,7 +31,9 @@ class Evaluation:
     """The classes of the data that the model lacks. They are the last columns of `flags`."""
 
     @classmethod
-    def of(cls, dataset: Dataset, classes: Array, calibration: Calibration, scores: Doubles) -> Self:
+    def of(
+        cls, dataset: Dataset, classes: Array, calibration: Calibration, scores: Doubles
+    ) -> Self:
         """Match a data set's classes to a model's, by name."""
         names = [canonical(str(name)) for name in classes]
         columns = dict(zip(dataset.classes, dataset.labels.T, strict=True))
@@ -83,7 +85,9 @@ class Evaluation:
     def share_correct(self, weights: Any = None) -> float:
         """Return the share of images whose labels are all right."""
         said = np.pad(self.decisions, ((0, 0), (0, len(self.unknown))))
-        return float(np.average((self.flags * np.where(said, 1, -1) >= 0).all(axis=1), weights=weights))
+        return float(
+            np.average((self.flags * np.where(said, 1, -1) >= 0).all(axis=1), weights=weights)
+        )
 
     def summary(self) -> dict[str, Any]:
         """Return the measures as plain values. One that is not defined is None."""
@@ -93,7 +97,9 @@ class Evaluation:
             "map": _plain(mean_of_defined(by_class)),
             "ap_method": self.method,
             "ap": {n: float(ap) for n, ap in zip(self.classes, by_class, strict=True) if ap == ap},
-            "without_positives": [n for n, ap in zip(self.classes, by_class, strict=True) if ap != ap],
+            "without_positives": [
+                n for n, ap in zip(self.classes, by_class, strict=True) if ap != ap
+            ],
             "unknown_classes": list(self.unknown),
         }
         if self.single_label and (self.flags > 0).any():

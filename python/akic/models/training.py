@@ -81,7 +81,9 @@ def _stored_input(coder: InputCoder, rows: Any, store: Store) -> Encoded:
     shelf, names = store.shelf(key), [str(i) for i in range(len(rows))]
     for part in batches(len(rows), _INPUT_SHARD_ROWS):
         if not all(name in shelf for name in names[part]):
-            shelf.add(write_shard(shelf.folder, names[part], coder.vectors(rows[part])), names[part])
+            shelf.add(
+                write_shard(shelf.folder, names[part], coder.vectors(rows[part])), names[part]
+            )
     return Encoded(shelf.vectors(names), key)
 
 
@@ -98,14 +100,18 @@ def _with_copies_grouped(targets: Targets, keys: Sequence[str]) -> Targets:
     return replace(targets, groups=connected_components(links, directed=False)[1][groups])
 
 
-def prepare(recipe: Recipe, examples: Examples, seed: int, store: Store, runtime: Runtime) -> Prepared:
+def prepare(
+    recipe: Recipe, examples: Examples, seed: int, store: Store, runtime: Runtime
+) -> Prepared:
     """Fit the channels of a completed recipe, and bring all their vectors into the store."""
     images, targets = examples.images, examples.targets
     coders, given = [], list[Encoded | Floats]()
     for channel in recipe.inputs:
         rows = aligned(channel, examples.inputs[channel.name], images)
         if len(rows) != len(targets):
-            raise InputError(f"input {channel.name!r} has {len(rows)} rows for {len(targets)} labels")
+            raise InputError(
+                f"input {channel.name!r} has {len(rows)} rows for {len(targets)} labels"
+            )
         coders.append(InputCoder.fit(channel, rows))
         is_matrix = channel.kind in ("distances", "kernel")
         given.append(rows if is_matrix else _stored_input(coders[-1], rows, store))
@@ -116,5 +122,8 @@ def prepare(recipe: Recipe, examples: Examples, seed: int, store: Store, runtime
     functions = {name: examples.inputs[name] for name in recipe.functions}
     extractor = fit_extractor(recipe, corpus, functions, seed, store, runtime)
     encoded = encode_corpus(extractor, corpus, functions, store, runtime)
-    targets, order = _with_copies_grouped(targets, corpus.keys), np.argsort(corpus.keys, kind="stable")
+    targets, order = (
+        _with_copies_grouped(targets, corpus.keys),
+        np.argsort(corpus.keys, kind="stable"),
+    )
     return Prepared(extractor, tuple(coders), [*encoded, *given], targets, order)

@@ -39,7 +39,10 @@ def curves(lines: Sequence[Curve], x_label: str, y_label: str) -> Figure:
         axes.plot(x, y, color="0.82", linewidth=0.7)
     named = lines[:_MOST_NAMED_CURVES]
     colours = colormaps["tab10"](np.arange(len(named)))
-    handles = [axes.plot(x, y, color=c, linewidth=1.3)[0] for (_, x, y), c in zip(named, colours, strict=True)]
+    handles = [
+        axes.plot(x, y, color=c, linewidth=1.3)[0]
+        for (_, x, y), c in zip(named, colours, strict=True)
+    ]
     axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     title = "weakest classes" if len(lines) > len(named) else None

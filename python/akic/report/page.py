@@ -50,7 +50,11 @@ def _headline(evaluation: Evaluation, seed: int) -> list[tuple[str, float, float
         return of
 
     return [
-        (title, summary[key], *bootstrap_interval(measure(key), summary["images"], random_state=seed))
+        (
+            title,
+            summary[key],
+            *bootstrap_interval(measure(key), summary["images"], random_state=seed),
+        )
         for key, title in _MEASURES.items()
         if summary.get(key) is not None
     ]
@@ -85,7 +89,9 @@ def _confusion(evaluation: Evaluation) -> dict[str, Any] | None:
     names = [*evaluation.classes, *evaluation.unknown]
     counts = confusion_matrix(*evaluation.labels(), np.arange(len(names)))
     if len(names) > _LARGEST_CONFUSION_TABLE:
-        return {"picture": figures.data_url(figures.heat_map(counts, names, "predicted", "labelled"))}
+        return {
+            "picture": figures.data_url(figures.heat_map(counts, names, "predicted", "labelled"))
+        }
     return {"picture": None, "names": names, "rows": list(zip(names, counts.tolist(), strict=True))}
 
 
@@ -138,7 +144,9 @@ def write_report(
         charts=charts,
         confusion=_confusion(evaluation),
         channels=model.recipe.names,
-        weights=[] if weights is None else list(zip(evaluation.classes, weights.tolist(), strict=True)),
+        weights=[]
+        if weights is None
+        else list(zip(evaluation.classes, weights.tolist(), strict=True)),
         suspects=suspects,
         mistakes=mistakes,
         recipe=as_toml(model.recipe),

@@ -64,8 +64,10 @@ class Codebook(Record):
         labels, distances = np.empty(n_labels, np.int32), np.empty(n_labels, np.float32)
         softness = neighbours, max(temperature, 1e-30)
         where = pooling.cells, pooling.weights
-        outputs = sums, labels, distances
-        inertia = core.codebook_sums(rows, self.centres, *softness, *where, *outputs, thread_count())
+        outputs: tuple[Array, Array, Array] = sums, labels, distances
+        inertia = core.codebook_sums(
+            rows, self.centres, *softness, *where, *outputs, thread_count()
+        )
         return Nearest(labels, distances, sums, inertia)
 
 

@@ -29,8 +29,8 @@ class Svm:
     array: each row is the sample's number, counted from 1, and then the kernel's row.
     """
 
-    def __init__(self, n: int, cost: float, tolerance: float = 1e-3) -> None:
-        self._cost, self._tolerance = cost, tolerance
+    def __init__(self, n: int, cost: float) -> None:
+        self._cost = cost
         # With a precomputed kernel libsvm reads only values, so the indices are left at zero.
         self._nodes = np.zeros((n, n + 1), _NODE)
         self._nodes["value"][:, 0] = np.arange(1, n + 1)
@@ -55,7 +55,7 @@ class Svm:
         problem.x = rows.ctypes.data_as(ctypes.POINTER(ctypes.POINTER(svm.svm_node)))
         # With every row in memory already, shrinking costs more than it saves.
         settings = svm.svm_parameter("-t 4 -h 0 -m 100 -q")
-        settings.C, settings.eps = self._cost, self._tolerance
+        settings.C = self._cost
         with openmp.limit(limits=1):
             model = svm.toPyModel(svm.libsvm.svm_train(problem, settings))
         sign = model.label[0]  # libsvm's scores are positive for its first label.
@@ -66,35 +66,71 @@ class Svm:
         return dual, -sign * model.rho[0]
 
 
-class Logistic:
-    """Kernel logistic regression: scikit-learn's, on a Cholesky factor of the centred kernel."""
+class _Factored:
+    """A learner on the Cholesky factor of the centred kernel, with a ridge on its diagonal."""
 
-    def __init__(self, n: int, cost: float, tolerance: float = 1e-3) -> None:
-        # The logistic loss is flatter than the hinge, and needs a higher cost for the same fit.
-        self._cost, self._tolerance = 10 * cost, tolerance / 1000
+    ridge: float
+
+    def __init__(self, n: int, cost: float) -> None:
+        self._cost = cost
 
     def load(self, kernels: Array, weights: Array) -> None:
         """Use the weighted sum of (channels, n, n) kernels."""
-        kernel = np.tensordot(weights.astype(kernels.dtype), kernels, 1).astype(np.float64)
-        self._means = kernel.mean(axis=0)
-        kernel -= self._means
+        from scipy.linalg import cholesky
+
+        kernel = np.tensordot(weights.astype(kernels.dtype), kernels, 1)
+        self._means = kernel.mean(axis=0, dtype=np.float64)
+        kernel -= self._means.astype(kernel.dtype)
         kernel -= kernel.mean(axis=1, keepdims=True)
-        kernel.flat[:: len(kernel) + 1] += 1e-3 * kernel.diagonal().mean() + 1e-12
+        # Rounding in float32 moves eigenvalues by up to about 1e-7 of their sum.
+        floor = 1e-6 * kernel.trace() + 1e-12
+        kernel.flat[:: len(kernel) + 1] += max(self.ridge * kernel.diagonal().mean(), floor)
         try:
-            self._factor = np.linalg.cholesky(kernel)
+            self._factor = cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
         except np.linalg.LinAlgError as error:
-            raise InputError("logistic regression needs positive semi-definite kernels") from error
+            raise InputError("this learner needs positive semi-definite kernels") from error
+
+
+class Logistic(_Factored):
+    """Kernel logistic regression, by scikit-learn's solver."""
+
+    ridge = 1e-4
 
     def fit(self, flags: Flags) -> tuple[Doubles, float]:
         """Train on the samples whose flag is not 0. A sample's score is kernel @ dual + bias."""
         from scipy.linalg import solve_triangular
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=self._cost, tol=self._tolerance, max_iter=1000)
-        model.fit(self._factor[flags != 0], flags[flags != 0])
+        # The logistic loss is flatter than the hinge, and needs a higher cost for the same fit.
+        model = LogisticRegression(C=10 * self._cost, tol=1e-6, max_iter=1000)
+        model.fit(self._factor[flags != 0].astype(np.float64), flags[flags != 0])
         dual = solve_triangular(self._factor, model.coef_[0], lower=True, trans="T")
         dual -= dual.mean()
         return dual, float(model.intercept_[0] - self._means @ dual)
 
 
-LEARNERS: dict[str, type[Svm | Logistic]] = {"svm": Svm, "logistic": Logistic}
+class Ridge(_Factored):
+    """Kernel ridge regression on the labels, which is the least-squares SVM."""
+
+    def __init__(self, n: int, cost: float) -> None:
+        self.ridge = 0.1 / cost
+
+    def fit(self, flags: Flags) -> tuple[Doubles, float]:
+        """Train on the samples whose flag is not 0. A sample's score is kernel @ dual + bias."""
+        from scipy.linalg import cho_solve
+
+        # The bias, and a free target for each sample that is left out, are further unknowns. They
+        # make the coefficients sum to zero, and those samples' coefficients vanish.
+        left_out = np.flatnonzero(flags == 0)
+        sides = np.zeros((len(flags), 2 + len(left_out)), self._factor.dtype, order="F")
+        sides[:, 0], sides[:, 1], sides[left_out, 2 + np.arange(len(left_out))] = flags, 1, 1
+        solved = cho_solve((self._factor, True), sides, check_finite=False).astype(np.float64)
+        conditions = np.vstack([solved.sum(axis=0), solved[left_out]])
+        unknowns = np.linalg.solve(conditions[:, 1:], conditions[:, 0])
+        dual = solved[:, 0] - solved[:, 1:] @ unknowns
+        dual[left_out] = 0
+        return dual, float(unknowns[0] - self._means @ dual)
+
+
+Learner = Svm | Logistic | Ridge
+LEARNERS: dict[str, type[Learner]] = {"svm": Svm, "logistic": Logistic, "ridge": Ridge}

@@ -1,0 +1,42 @@
+# Each target makes what it needs. They ask only for Python 3.11 or later and a C++20 compiler.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+SOURCES := $(shell find cpp python -type f -not -path '*/__pycache__/*') CMakeLists.txt pyproject.toml
+CPP := $(filter %.cpp %.hpp,$(SOURCES))
+
+.PHONY: demo test lint format bench wheels
+
+demo: $(VENV)/akic.stamp
+	$(BIN)/akic demo
+
+test: $(VENV)/akic.stamp $(VENV)/test.stamp
+	$(BIN)/pytest $(TESTS)
+
+lint: $(VENV)/akic.stamp $(VENV)/test.stamp $(VENV)/lint.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+
+format: $(VENV)/lint.stamp
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(CPP)
+
+# OpenBLAS is left to choose its own kernel: a forced one can halve the peers' speed.
+bench: $(VENV)/akic.stamp $(VENV)/bench.stamp
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench.speed run $(CASES)
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade pip
+
+$(VENV)/akic.stamp: $(SOURCES) | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet '.[demo]' $(BUILD_OPTIONS)
+	touch $@
+
+$(VENV)/%.stamp: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet --group $*
+	touch $@

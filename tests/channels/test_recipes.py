@@ -1,0 +1,118 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import akic
+from akic.channels import Channel, Dense, Dinov2, Dog, HarrisLaplace, Recipe, preset
+from akic.channels._costs import vector_bytes
+from akic.channels._recipe import as_toml
+from akic.encoding import BagOfWords, Fisher, Mean, SuperVector, Vlad
+from akic.features import ColourHistogram, ColourMoments, Hog, Lbp, Sift
+from samples import SMALL_RECIPE, labelled_textures
+
+IMAGES, LABELS = labelled_textures(45)
+BASE = SMALL_RECIPE.channels[0]
+
+
+def accuracy(*channels):
+    model = akic.ImageClassifier(recipe=replace(SMALL_RECIPE, channels=channels)).fit(
+        IMAGES[:30], LABELS[:30]
+    )
+    return model.score(IMAGES[30:], LABELS[30:])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"descriptor": Sift(3, "gaussian", root=False, mirror=True)},
+        {"descriptor": ColourMoments(3, space="hsv", moments=3)},
+        {"descriptor": Hog(4)},
+        {"descriptor": Lbp(12)},
+        {"sampler": HarrisLaplace(), "vocabulary_sampler": BASE.sampler},
+        {"sampler": Dog(), "descriptor": Hog()},
+        {"encoder": Fisher(8, weight_terms=True), "regions": "quadrants"},
+        {"encoder": SuperVector(16)},
+        {"encoder": SuperVector(32, neighbors=3), "distance": "cosine"},
+        {"encoder": Vlad(8), "distance": "sqeuclidean"},
+        {"encoder": BagOfWords(32), "distance": "chi2"},
+        {"encoder": BagOfWords(16, posteriors=True)},
+        {"encoder": Mean(), "dimensions": 0, "located": False, "distance": "chi2"},
+    ],
+    ids=str,
+)
+def test_each_part_classifies_as_a_channel(change):
+    assert accuracy(replace(BASE, **change)) > 0.6
+
+
+@pytest.mark.parametrize("dominant", [False, True])
+def test_colour_histograms_classify_colours(dominant, rng):
+    y = np.arange(30) % 3
+    images = [0.4 * rng.random((40, 40, 3)) + 0.5 * np.eye(3)[label] for label in y]
+    recipe = replace(
+        SMALL_RECIPE, channels=(replace(BASE, descriptor=ColourHistogram(dominant=dominant)),)
+    )
+    assert (
+        akic.ImageClassifier(recipe=recipe).fit(images[:18], y[:18]).score(images[18:], y[18:]) == 1
+    )
+
+
+def test_a_channel_s_vectors_do_not_depend_on_the_other_channels():
+    def vectors(*channels):
+        model = akic.ImageClassifier(recipe=replace(SMALL_RECIPE, channels=channels)).fit(
+            IMAGES, LABELS
+        )
+        return model.model_.extractor.encode(IMAGES[:3], {})[-1].astype(int)
+
+    alone = vectors(BASE)
+    np.testing.assert_array_equal(vectors(SMALL_RECIPE.channels[2], BASE), alone)
+    # Sums over stripes are added in another order.
+    assert np.abs(vectors(SMALL_RECIPE.channels[1], BASE) - alone).max() <= 1
+    assert alone.shape[1] == vector_bytes(BASE)
+
+
+def test_channels_that_share_a_step_do_it_once(trained, monkeypatch):
+    calls, sums = [], Fisher.sums
+    monkeypatch.setattr(Fisher, "sums", lambda *arguments: calls.append(1) or sums(*arguments))
+    assert len(trained.model_.extractor.encode(IMAGES[:1], {})) == 3 and len(calls) == 2
+
+
+@pytest.mark.parametrize("name", ["fast", "default", "best", "thesis", "deep"])
+def test_presets_survive_toml(name, tmp_path):
+    (tmp_path / "r.toml").write_text(as_toml(preset(name)), encoding="utf-8-sig")
+    assert Recipe.read(tmp_path / "r.toml") == preset(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[channels]\n", "not valid TOML"),
+        ("[[channels]]\nname = 'a'\nregion = 'stripes'", "channels.0.region: Unexpected key"),
+        (
+            "[[channels]]\nname = 'a'\nencoder = {kind = 'fisher', components = 0}",
+            "components must be",
+        ),
+        ("[[channels]]\nname = 'a'\ndescriptor = {kind = 'surf'}", "'surf'.*'sift'"),
+        ("[[channels]]\nname = 'a'\ndistance = 'chi2'", "never negative"),
+        ("[[channels]]\nname = 'a'\n[[channels]]\nname = 'a'", "name of its own"),
+    ],
+)
+def test_a_wrong_recipe_is_refused_with_its_place(text, cause, tmp_path):
+    (tmp_path / "r.toml").write_text(text)
+    with pytest.raises(akic.InputError, match=cause):
+        Recipe.read(tmp_path / "r.toml")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_dinov2_folder_gives_an_embedding_and_patches(tmp_path):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    config = transformers.Dinov2Config(
+        hidden_size=24, num_hidden_layers=1, num_attention_heads=2, image_size=56
+    )
+    transformers.Dinov2Model(config).save_pretrained(tmp_path)
+    network = Dinov2("patches", str(tmp_path), patches=100)
+    embedding = Channel("e", replace(network, output="embedding"), Dense(), Mean(), dimensions=0)
+    assert accuracy(Channel("p", network, encoder=Fisher(4), located=False), embedding) > 0.7
+    with pytest.raises(akic.InputError, match="cannot load"):
+        accuracy(replace(embedding, descriptor=Dinov2(model=str(tmp_path / "gone"))))
