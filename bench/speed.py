@@ -45,14 +45,14 @@ PATH = click.Path(path_type=Path)
 app = click.Group(help=__doc__)
 
 
-def measure(case: Case, seconds: float, peak: float, *, check: bool) -> Row:
+def measure(case: Case, seconds: float, peak: float, *, check: bool, rounds: int = 3) -> Row:
     """Check that akic and each peer agree, then time them in turn."""
     if not case.peers:
         raise RuntimeError(f"{case.workload.title}: no peer is installed")
     for name, peer in case.peers.items() if check else ():
         if not case.agree(case.workload.run(), peer()):
             raise RuntimeError(f"{case.workload.title}: akic and {name} disagree")
-    ours, *theirs = time_in_turn([case.workload.run, *case.peers.values()], seconds)
+    ours, *theirs = time_in_turn([case.workload.run, *case.peers.values()], seconds, rounds)
     best, peer = min(zip(theirs, case.peers, strict=True))
     return {
         "title": case.workload.title,

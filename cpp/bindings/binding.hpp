@@ -24,6 +24,7 @@ void register_features(py::module_& module);
 void register_vocabulary(py::module_& module);
 void register_encoding(py::module_& module);
 void register_kernels(py::module_& module);
+void register_metric_learning(py::module_& module);
 
 }  // namespace akic
 

@@ -2,6 +2,7 @@
 #include "features/codes.hpp"
 #include "features/colour.hpp"
 #include "features/dog.hpp"
+#include "features/gaussians.hpp"
 #include "features/harris_laplace.hpp"
 #include "features/hog.hpp"
 #include "features/patches.hpp"
@@ -61,6 +62,7 @@ void register_descriptors(py::module_& m) {
         hog(image_of(image), grid_of(grid), {cells, cell_size, bins, is_signed}, out, workers);
       },
       "image", "grid", "cells", "cell_size", "bins", "signed", "out", "threads");
+  define(m, "fit_gaussians", fit_gaussians, "points", "draws", "passes", "ridge");
   define(m, "binary_patterns", binary_patterns, "grey", "table", "out", "threads");
   define(
       m, "colour_codes",

@@ -14,4 +14,5 @@ PYBIND11_MODULE(AKIC_MODULE, module) {
   akic::register_vocabulary(module);
   akic::register_encoding(module);
   akic::register_kernels(module);
+  akic::register_metric_learning(module);
 }

@@ -5,6 +5,7 @@
 namespace akic {
 
 void register_vocabulary(py::module_& m) {
+  define(m, "nearest_centres", nearest_centres, "rows", "centres", "out", "threads");
   define(
       m, "codebook_sums",
       [](In<float> rows, In<float> centres, Index neighbours, float temperature,

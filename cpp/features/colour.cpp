@@ -1,5 +1,7 @@
 #include "features/colour.hpp"
 
+#include <utility>
+
 #include "support/simd.hpp"
 
 namespace akic {
@@ -21,12 +23,19 @@ class MomentDescriber final : public CellDescriber {
   void pixels(Index y, float* out) override {
     const float* in = image_.row(y);
     const Index width = image_.width();
-    for (Index x = 0; x < width; ++x, out += depth_) {
-      const Quad c = pixel(in, x, width) - kCentre;
-      store(out, c);
-      store(out + 4, c * c);
-      if (!third_) continue;
-      store(out + 8, c * c * c);
+    const auto fill = [&, depth = depth_](Index x, Quad value) {
+      const Quad c = value - kCentre;
+      store(out + x * depth, c);
+      store(out + x * depth + 4, c * c);
+    };
+    if (image_.channels == 1) {
+      for (Index x = 0; x < width; ++x) fill(x, splat<Quad>(in[x]));
+    } else {
+      for (Index x = 0; x + 1 < width; ++x) fill(x, load<Quad>(in + 3 * x));
+      fill(width - 1, load_first<Quad>(in + 3 * (width - 1), 3));
+    }
+    for (Index x = 0; third_ && x < width; ++x, out += 16) {
+      store(out + 8, load<Quad>(out) * load<Quad>(out + 4));
       store(out + 12, Quad{});
     }
   }
@@ -47,22 +56,16 @@ class MomentDescriber final : public CellDescriber {
 
   void describe(Index number, std::span<const float* const> cells) override {
     float* out = row_of(descriptors_, number);
-    for (const float* cell : cells) {
-      if (third_) {
-        out = std::copy_n(cell, 9, out);
-      } else {
-        std::memcpy(out, cell, 6 * sizeof(float));
-        out += 6;
-      }
+    if (third_) {
+      for (const float* cell : cells) out = std::copy_n(cell, 9, out);
+      return;
     }
+    // Each cell overwrites the two spare values of the one before.
+    for (const float* cell : cells.first(cells.size() - 1)) store(std::exchange(out, out + 6), load<Octet>(cell));
+    std::memcpy(out, cells.back(), 6 * sizeof(float));
   }
 
  private:
-  Quad pixel(const float* row, Index x, Index width) const {
-    if (image_.channels == 1) return splat<Quad>(row[x]);
-    return x + 1 < width ? load<Quad>(row + 3 * x) : load_first<Quad>(row + 3 * x, 3);
-  }
-
   const Image& image_;
   const bool third_;
   const Index depth_;

@@ -4,12 +4,31 @@ namespace akic {
 
 using namespace simd;
 
+namespace {
+
+void strongest_channel(const float* __restrict dx, const float* __restrict dy, Index width,
+                       float* __restrict best_dx, float* __restrict best_dy) {
+  for (Index i = 0; i < width; ++i) {
+    float x = dx[3 * i], y = dy[3 * i];
+    for (Index c = 1; c < 3; ++c) {
+      const float u = dx[3 * i + c], v = dy[3 * i + c];
+      const bool stronger = u * u + v * v > x * x + y * y;
+      x = stronger ? u : x;
+      y = stronger ? v : y;
+    }
+    best_dx[i] = x;
+    best_dy[i] = y;
+  }
+}
+
+}  // namespace
+
 GradientRow::GradientRow(const Image& image)
     : image_(image),
       dx_(Vector<float>::Zero(image.values.cols() + kLanes)),
       dy_(dx_),
-      magnitude_(round_up(image.width(), kLanes)),
-      angle_(magnitude_.size()) {}
+      magnitude_(Vector<float>::Zero(round_up(image.width(), kLanes))),
+      angle_(magnitude_) {}
 
 void GradientRow::compute(Index y) {
   using Row = Eigen::Map<const Vector<float>>;
@@ -25,35 +44,35 @@ void GradientRow::compute(Index y) {
     dx_.segment(size - c, c) = here.tail(c) - here.segment(size - 2 * c, c);
   }
 
+  const float *dxs = dx_.data(), *dys = dy_.data();
   if (c == 3) {
-    const auto energy = [&](Index i) { return dx_[i] * dx_[i] + dy_[i] * dy_[i]; };
-    for (Index x = 0; x < width; ++x) {
-      const float r = energy(3 * x), g = energy(3 * x + 1), b = energy(3 * x + 2);
-      // Arithmetic instead of branches, which would be mispredicted half the time.
-      const Index best = 3 * x + std::max(Index(g > r), 2 * Index(b > std::max(r, g)));
-      dx_[x] = dx_[best];
-      dy_[x] = dy_[best];
-    }
+    strongest_channel(dxs, dys, width, magnitude_.data(), angle_.data());
+    dxs = magnitude_.data();
+    dys = angle_.data();
   }
   for (Index x = 0; x < width; x += kLanes) {
-    const Floats dx = load(dx_.data() + x), dy = load(dy_.data() + x);
+    const Floats dx = load(dxs + x), dy = load(dys + x);
     store(magnitude_.data() + x, sqrt(dx * dx + dy * dy));
     store(angle_.data() + x, turns(dx, dy));
   }
 }
 
-void GradientRow::spread(int bins, float period, Index stride, float* out) const {
-  const float *magnitude = magnitude_.data(), *angle = angle_.data();
-  const float count = float(bins), per_turn = count / period;
+void GradientRow::spread(int bins, float period, Index stride, float* out) {
+  const float count = float(bins), *magnitude = magnitude_.data();
   const Index width = image_.width();
+  float* position = angle_.data();
+  for (Index x = 0; x < width; x += kLanes) {
+    const Floats turned = load(position + x) * (count / period);
+    store(position + x, turned > count ? turned - count : turned);
+  }
   for (Index first = 0; first < stride; first += 8) {
     Octet centres = Octet{0, 1, 2, 3, 4, 5, 6, 7} + float(first);
     for (Index b = std::max<Index>(bins - first, 0); b < 8; ++b) centres[b] = 1e6f;
+    // Only the first bin is also reached the other way round the circle.
+    const Octet again = centres + count;
     for (Index x = 0; x < width; ++x) {
-      // Angles lie within two periods, so two folds give the distance round the circle.
-      Octet distance = abs(angle[x] * per_turn - centres);
-      if (period < 1) distance = min(distance, abs(distance - 2 * count));
-      distance = min(distance, abs(distance - count));
+      Octet distance = abs(position[x] - centres);
+      if (first == 0) distance = min(distance, again - position[x]);
       store(out + x * stride + first, max(magnitude[x] - magnitude[x] * distance, Octet{}));
     }
   }

@@ -7,7 +7,30 @@ using namespace simd;
 
 // With x and c taken about the centres' mean, the nearest centre maximises x . c - |c|^2 / 2.
 Screen nearest_screen(const Matrix<float>& centred, Index neighbours) {
-  return {centred, -0.5f * centred.rowwise().squaredNorm(), {.best = neighbours}};
+  // Among many neighbours, the bar is already several places below the last of them.
+  const float deviations = neighbours < 10 ? 3.5f : 1.5f;
+  return {centred, -0.5f * centred.rowwise().squaredNorm(), {.best = neighbours, .deviations = deviations}};
+}
+
+// The least value that at least n of the `count` do not exceed. A vector of spare entries follows.
+float nth_least(float* values, Index count, Index n) {
+  if (count > 12 * kLanes) {
+    std::vector<float> copy(values, values + count);
+    // NaN would break the ordering that selection relies on.
+    std::replace_if(copy.begin(), copy.end(), [](float v) { return std::isnan(v); }, INFINITY);
+    std::nth_element(copy.begin(), copy.begin() + n - 1, copy.end());
+    return copy[n - 1];
+  }
+  // Among few values, counting beats selection, whose branches are all mispredicted.
+  Floats limits = splat(INFINITY);
+  store(values + count, limits);
+  for (Index j = 0; j < count; j += kLanes) {
+    const Floats mine = load(values + j);
+    Ints within{};
+    for (Index other = 0; other < count; ++other) within -= values[other] <= mine;
+    limits = min(limits, within >= int(n) ? mine : splat(INFINITY));
+  }
+  return -largest(-limits);
 }
 
 class Codebook {
@@ -53,16 +76,7 @@ class Codebook {
  private:
   std::span<int> keep_nearest(std::span<int> list, float* values) const {
     const Index count = Index(list.size());
-    // The distance of the last neighbour: the least value that so many others do not exceed.
-    Floats limits = splat(INFINITY);
-    store(values + count, limits);
-    for (Index j = 0; j < count; j += kLanes) {
-      const Floats mine = load(values + j);
-      Ints within{};
-      for (Index other = 0; other < count; ++other) within -= values[other] <= mine;
-      limits = min(limits, within >= int(neighbours_) ? mine : splat(INFINITY));
-    }
-    const float limit = -largest(-limits);
+    const float limit = nth_least(values, count, neighbours_);
     Index ties =
         neighbours_ - std::count_if(values, values + count, [&](float v) { return v < limit; });
     std::size_t kept = 0;
@@ -84,6 +98,18 @@ class Codebook {
 };
 
 }  // namespace
+
+void nearest_centres(In<float> rows, In<float> centres, Out<std::int32_t> out, const Workers& workers) {
+  require(out.rows() == rows.rows() && out.cols() > 0 && out.cols() <= centres.rows() && rows.cols() == centres.cols(),
+          "the output needs a row for each row, and no more columns than there are centres");
+  const Codebook codebook(centres, {out.cols(), 1});
+  out.setZero();
+  parallel_blocks(workers, rows.rows(), 256, [&](Index begin, Index end) {
+    for_each_assignment(codebook, rows, begin, end, [&](Index i, const float*, const Assignment& a) {
+      std::copy(a.components.begin(), a.components.end(), row_of(out, i));
+    });
+  });
+}
 
 double codebook_sums(In<float> rows, In<float> centres, const Softness& softness,
                      const Pooling& pooling, Out<double> sums, OutVector<std::int32_t> labels,

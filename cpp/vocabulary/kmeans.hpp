@@ -19,4 +19,7 @@ double codebook_sums(In<float> rows, In<float> centres, const Softness& softness
                      const Pooling& pooling, Out<double> sums, OutVector<std::int32_t> labels,
                      OutVector<float> distances, const Workers& workers);
 
+// Fills each row of `out` with the numbers of that row's nearest centres, in no set order.
+void nearest_centres(In<float> rows, In<float> centres, Out<std::int32_t> out, const Workers& workers);
+
 }  // namespace akic

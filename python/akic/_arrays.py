@@ -30,7 +30,12 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
 
 def require_finite(array: Array, name: str) -> None:
     """Refuse NaN and infinity, without making a copy."""
-    if array.dtype.kind == "f" and array.size and not np.isfinite([array.min(), array.max()]).all():
+    if array.dtype.kind != "f" or array.size == 0:
+        return
+    # The sum of squares takes one pass instead of two, and is finite for all ordinary data.
+    if array.flags.c_contiguous and array.itemsize in (4, 8) and np.isfinite(np.vdot(array, array)):
+        return
+    if not np.isfinite([array.min(), array.max()]).all():
         raise InputError(f"{name} contains NaN, infinity or a value too large for {array.dtype}")
 
 

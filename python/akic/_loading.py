@@ -8,7 +8,7 @@ from akic.io import archive
 from akic.io.files import PathLike
 from akic.models.base import ImageModel
 
-_ESTIMATORS = {"classification": "ImageClassifier"}
+_ESTIMATORS = {"classification": "ImageClassifier", "metric_learning": "MetricClassifier", "mil": "SceneClassifier"}
 
 
 def _import_system(name: str) -> None:

@@ -5,6 +5,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from akic._errors import InputError
 from akic._native._cpu import supported_levels
 
@@ -24,6 +26,10 @@ def _chosen_level() -> str:
 
 
 level = _chosen_level()
+
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise every image's
+# buffers go back to the system and are faulted in again, which takes as long as dense SIFT itself.
+np.empty(31 << 20, np.uint8)
 
 if TYPE_CHECKING:
     from akic._native import _baseline as core

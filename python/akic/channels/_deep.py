@@ -36,7 +36,7 @@ class Dinov2(WholeImage):
     output: Literal["embedding", "patches"] = "embedding"
     model: str = "facebook/dinov2-small"
     """A name on Hugging Face, or a folder."""
-    patches: Count = 256
+    patches: Count = 196
     """The image is resized to about this many patches, keeping its shape."""
     kind: Literal["dinov2"] = "dinov2"
 

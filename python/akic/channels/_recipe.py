@@ -9,7 +9,7 @@ from akic._errors import InputError, some_of
 from akic._records import Count, Natural, Positive, Record
 from akic.channels._deep import Dinov2
 from akic.channels._samplers import Dense, Dog, HarrisLaplace
-from akic.channels._whole import Custom
+from akic.channels._whole import BlockHistograms, Custom
 from akic.encoding._encoders import BagOfWords, Fisher, Mean, SuperVector, Vlad
 from akic.encoding._regions import Layout
 from akic.features._colour import ColourHistogram, ColourMoments
@@ -31,7 +31,7 @@ class _ByKind:
 
 
 AnyDescriptor = Annotated[
-    Sift | ColourMoments | ColourHistogram | Hog | Lbp | Dinov2 | Custom, _ByKind()
+    Sift | ColourMoments | ColourHistogram | Hog | Lbp | BlockHistograms | Dinov2 | Custom, _ByKind()
 ]
 AnySampler = Annotated[Dense | HarrisLaplace | Dog, _ByKind()]
 AnyEncoder = Annotated[Fisher | SuperVector | Vlad | BagOfWords | Mean, _ByKind()]

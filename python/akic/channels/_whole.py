@@ -7,7 +7,9 @@ import numpy as np
 
 from akic._arrays import Floats, as_matrix, as_numbers
 from akic._errors import InputError
-from akic._records import Record
+from akic._records import Count, Record
+from akic.features._blocks import block_histograms
+from akic.features._pyramid import resized
 from akic.channels._picture import Picture
 from akic.features._descriptor import Features
 
@@ -48,3 +50,17 @@ class Custom(WholeImage):
         if len(frames) != len(descriptors) or (frames[:, 2] <= 0).any():
             raise InputError(f"{title} needs a frame with a positive scale for each descriptor")
         return Features(descriptors, frames)
+
+
+class BlockHistograms(WholeImage):
+    """`akic.features.block_histograms` of the image at one fixed size, as a single descriptor."""
+
+    height: Count = 128
+    width: Count = 48
+    block: tuple[int, int] = (16, 8)
+    stride: Count = 8
+    kind: Literal["block_histograms"] = "block_histograms"
+
+    def features(self, picture: Picture) -> Features:
+        pixels = resized(picture.pixels, self.height, self.width)
+        return at_centre(block_histograms(pixels, block=self.block, stride=self.stride)[None], picture)

@@ -5,7 +5,7 @@ from typing import Any
 from akic._arrays import Doubles
 from akic._records import seed_of
 from akic._runtime import Runtime
-from akic.channels._presets import Preset, preset
+from akic.channels._presets import Preset, chosen_recipe
 from akic.channels._recipe import Recipe
 from akic.classification._model import Classifier
 from akic.classification._plan import Route
@@ -85,14 +85,9 @@ class ImageClassifier(ImageEstimator):
     def channel_weights_(self) -> Doubles:
         return self.model_.weights
 
-    def _recipe(self) -> Recipe:
-        if self.recipe is None:
-            return Recipe() if self.preset is None else preset(self.preset)
-        return self.recipe if isinstance(self.recipe, Recipe) else Recipe.read(self.recipe)
-
     def _train(self, examples: Examples, runtime: Runtime) -> Trained:
         seed = seed_of(self.random_state)
-        training = Training(self._recipe(), self.fusion, seed, self.route, self.memory)
+        training = Training(chosen_recipe(self.preset, self.recipe), self.fusion, seed, self.route, self.memory)
         with open_store(self.cache) as store:
             return training.run(examples, store, runtime)
 

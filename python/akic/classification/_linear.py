@@ -104,7 +104,7 @@ class _LinearExpert(_Expert):
 
     def kernel(self, rows: Array) -> Array:
         centred = self._centred(rows)
-        return self.scale * (centred @ centred.T)
+        return np.asarray(self.scale * (centred @ centred.T))
 
     def scores(self, rows: Array) -> Doubles:
         return np.asarray(self._centred(rows) @ self.weights)

@@ -85,10 +85,7 @@ class Training:
             prepared = prepare(recipe, examples, self.seed, store, limited)
             fit = self._by_kernels if plan.route == "kernel" else self._by_blocks
             learned = fit(recipe, prepared, store, limited)
-        targets = prepared.targets
-        with serial_blas:
-            calibration = learned.held_out.calibration(targets.multilabel)
-        shared = recipe, prepared.extractor, prepared.input_coders, targets.classes, calibration
+        shared = prepared.model_fields(recipe, learned.held_out)
         own = tuple(learned.scorers), learned.gate, learned.weights, self.fusion, self.seed
         return Trained(Classifier(*shared, *own), learned.held_out)
 
@@ -109,11 +106,8 @@ class Training:
     def _by_blocks(
         self, recipe: Recipe, prepared: Prepared, store: Store, runtime: Runtime
     ) -> _Learned:
-        channels = [
-            (data.vectors, comparison(channel)[0])
-            for data, channel in zip(prepared.data, recipe.all_channels, strict=True)
-            if isinstance(data, Encoded)
-        ]
+        metrics = [comparison(channel)[0] for channel in recipe.all_channels]
+        channels = list(zip(prepared.stored, metrics, strict=True))
         settings = self.fusion, _learning(recipe), self.seed, runtime
         return _Learned(*fit_linear(channels, prepared.targets, prepared.order, *settings))
 

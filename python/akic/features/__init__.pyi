@@ -15,3 +15,6 @@ from ._pyramid import pyramid as pyramid
 from ._sift import Sift as Sift
 from ._sift import dense_sift as dense_sift
 from ._sift import sift as sift
+from ._blocks import block_histograms as block_histograms
+from ._gaussians import GaussianBag as GaussianBag
+from ._gaussians import gaussian_bag as gaussian_bag

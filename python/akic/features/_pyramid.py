@@ -8,6 +8,11 @@ from akic._native import core
 from akic._native.threads import thread_count
 from akic._records import Count, Positive, checked
 
+_TO_WHITE_RELATIVE_XYZ = np.array(
+    [[0.43395, 0.21267, 0.01776], [0.37622, 0.71516, 0.10948], [0.18983, 0.07217, 0.87276]], np.float32
+)
+_TO_LAB = np.array([[0, 500, 0], [116, -500, 200], [0, 0, -200]], np.float32)
+
 
 def interleaved(pixels: Floats) -> tuple[Floats, int]:
     """Return an image as the native code takes it: rows of values, and the channel count."""
@@ -49,6 +54,15 @@ def to_hsv(pixels: Floats) -> Floats:
     out = np.empty_like(rgb)
     core.to_hsv(interleaved(rgb), out.reshape(len(out), -1), thread_count())
     return out
+
+
+def to_lab(pixels: Floats) -> Floats:
+    """Return CIE L*a*b* under D65, taking the pixels as sRGB."""
+    rgb = to_rgb(pixels)
+    linear = np.where(rgb > 0.04045, ((np.abs(rgb) + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    xyz = linear @ _TO_WHITE_RELATIVE_XYZ
+    f = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116)
+    return np.asarray(f @ _TO_LAB - np.array([16, 0, 0], np.float32))
 
 
 def pyramid(

@@ -53,8 +53,7 @@ class Svm:
         problem.l = len(used)
         problem.y = labels.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
         problem.x = rows.ctypes.data_as(ctypes.POINTER(ctypes.POINTER(svm.svm_node)))
-        # With every row in memory already, shrinking costs more than it saves.
-        settings = svm.svm_parameter("-t 4 -h 0 -m 100 -q")
+        settings = svm.svm_parameter("-t 4 -m 100 -q")
         settings.C = self._cost
         with openmp.limit(limits=1):
             model = svm.toPyModel(svm.libsvm.svm_train(problem, settings))

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from akic._arrays import Array, Doubles, Flags, as_flags, as_numbers
+from akic._arrays import Array, Doubles, Flags, as_flags, as_matrix, as_numbers
 from akic._errors import InputError
 from akic._records import checked
 
@@ -111,3 +111,24 @@ def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     """Return the area under the ROC curve."""
     false_rate, true_rate = roc_curve(labels, scores)
     return float(np.trapezoid(true_rate, false_rate))
+
+
+def equal_error_rate(labels: ArrayLike, scores: ArrayLike) -> float:
+    """Return the rate at which false positives and false negatives meet, interpolating."""
+    false_rate, true_rate = roc_curve(labels, scores)
+    return float(np.interp(0, false_rate - (1 - true_rate), false_rate))
+
+
+def cumulative_match(distances: ArrayLike, probes: ArrayLike, gallery: ArrayLike) -> Doubles:
+    """Return the CMC curve: entry r is the share of probes with a match among their r + 1 nearest.
+
+    `distances` is (probes, gallery), and the other two give identities. A tie counts against the
+    match. Probes that have no match in the gallery are left out.
+    """
+    values = as_matrix(distances, "distances", np.float64)
+    same = np.asarray(probes).reshape(-1, 1) == np.ravel(gallery)
+    if same.shape != values.shape or not same.any():
+        raise InputError(f"distances of shape {same.shape} and at least one match are needed")
+    nearest = np.where(same, values, np.inf).min(axis=1, keepdims=True)
+    ranks = ((values <= nearest) & ~same).sum(axis=1)[same.any(axis=1)]
+    return np.cumsum(np.bincount(ranks, minlength=values.shape[1])) / len(ranks)

@@ -1,7 +1,7 @@
 """A fitted image model as plain arrays. Nothing here imports scikit-learn."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
@@ -20,6 +20,7 @@ from akic.fusion._calibration import Calibration
 from akic.io import archive
 from akic.io.files import PathLike
 
+Finish = Callable[[Sequence[Array]], Doubles]
 _BATCH = 16  # Enough images to repay reading the model's tables once.
 
 
@@ -59,9 +60,11 @@ class ImageModel(Record, ABC):
         archive.save(path, self.system, self)
 
     def stream(
-        self, images: Iterable[ImageLike] | None, inputs: Inputs, runtime: Runtime, total: int
-    ) -> Iterator[Scored]:
-        """Score about `total` images in order, holding only a few at a time."""
+        self, images: Iterable[ImageLike] | None, inputs: Inputs, runtime: Runtime, total: int, finish: Finish | None = None) -> Iterator[Scored]:
+        """Score about `total` images in order, holding only a few at a time.
+
+        `finish` takes the place of `score_vectors`.
+        """
         require_inputs(self.recipe, inputs)
         if images is None and self.extractor:
             raise InputError("the model needs images")
@@ -78,7 +81,7 @@ class ImageModel(Record, ABC):
         functions = {name: inputs[name] for name in self.recipe.functions}
 
         def score(batch: list[tuple[int, Any]]) -> list[Scored]:
-            return self._score_batch(batch, given, functions)
+            return self._score_batch(batch, given, functions, finish or self.score_vectors)
 
         def results() -> Iterator[Scored]:
             with runtime.step("Predicting", total) as advance:
@@ -89,19 +92,18 @@ class ImageModel(Record, ABC):
         return results()  # Bad inputs have been refused by now, before any output is opened.
 
     def scores(
-        self, images: Sequence[ImageLike] | None, inputs: Inputs, runtime: Runtime
+        self, images: Sequence[ImageLike] | None, inputs: Inputs, runtime: Runtime, finish: Finish | None = None
     ) -> Doubles:
         """Return (samples, classes) scores. An image that cannot be read is an error."""
         rows = []
-        for _, result in self.stream(images, inputs, runtime, len(images or ())):
+        for _, result in self.stream(images, inputs, runtime, len(images or ()), finish):
             if isinstance(result, InputError):
                 raise result
             rows.append(result)
-        return np.reshape(rows, (-1, len(self.classes)))
+        return np.array(rows) if rows else np.empty((0, len(self.classes)))
 
     def _score_batch(
-        self, batch: list[tuple[int, Any]], given: Sequence[Any], functions: Functions
-    ) -> list[Scored]:
+        self, batch: list[tuple[int, Any]], given: Sequence[Any], functions: Functions, finish: Finish) -> list[Scored]:
         encode = self.extractor.encoder(functions) if self.extractor else lambda image: []
         results: dict[int, Doubles | InputError] = {}
         encoded: dict[int, list[Array]] = {}
@@ -115,5 +117,5 @@ class ImageModel(Record, ABC):
             vectors = [np.stack(channel) for channel in zip(*encoded.values(), strict=True)]
             for coder, rows in zip(self.input_coders, given, strict=True):
                 vectors.append(coder.vectors([rows[i] for i in encoded]))
-            results.update(zip(encoded, self.score_vectors(vectors), strict=True))
+            results.update(zip(encoded, finish(vectors), strict=True))
         return [Scored(image, results[i]) for i, image in batch]

@@ -21,7 +21,7 @@ from akic.fusion._predictions import decision_values, predicted_labels, share_co
 from akic.fusion._targets import Targets
 from akic.io.dataset import Dataset
 from akic.io.files import PathLike
-from akic.models.base import ImageModel
+from akic.models.base import Finish, ImageModel
 from akic.models.evaluation import Evaluation
 from akic.models.training import Examples, Trained, targets_of
 
@@ -145,7 +145,7 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             show_progress=sys.stderr.isatty() if self.progress is None else self.progress
         )
 
-    def _scores(self, images: Images, inputs: Inputs | None) -> Doubles:
+    def _scores(self, images: Images, inputs: Inputs | None, finish: Finish | None = None) -> Doubles:
         check_is_fitted(self)
         with using_threads(self.threads):
-            return self.model_.scores(_listed(images), inputs or {}, self._runtime())
+            return self.model_.scores(_listed(images), inputs or {}, self._runtime(), finish)

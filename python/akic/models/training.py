@@ -1,16 +1,17 @@
 """The steps that every system's training starts with: from examples to stored vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from akic._arrays import Array, Floats
+from akic._arrays import Array, Doubles, Floats, Indices
 from akic._errors import InputError
 from akic._records import fingerprint
-from akic._runtime import Runtime, batches
+from akic._runtime import Runtime, batches, serial_blas
+from akic.fusion._calibration import Calibration
 from akic.channels._encoding import Encoded, encode_corpus
 from akic.channels._extractor import Extractor
 from akic.channels._fitting import fit_extractor
@@ -19,9 +20,9 @@ from akic.channels._picture import Framing, ImageLike
 from akic.channels._recipe import Recipe
 from akic.channels._survey import Corpus, readable, survey
 from akic.fusion._fit import HeldOut
-from akic.fusion._targets import Targets
+from akic.fusion._targets import Targets, learnable
 from akic.io.dataset import Dataset
-from akic.io.store import Store, write_shard
+from akic.io.store import Store, StoredVectors, write_shard
 from akic.models.base import ImageModel
 
 _INPUT_SHARD_ROWS = 2048
@@ -49,8 +50,10 @@ class Examples:
         if self.images is not None and len(self.images) != len(self.targets):
             raise InputError(f"there are {len(self.images)} images but {len(self.targets)} labels")
 
-    def complete(self, recipe: Recipe) -> Recipe:
+    def complete(self, recipe: Recipe, single_label_method: str | None = None) -> Recipe:
         """Return the recipe with a channel for each input, having checked that all are there."""
+        if single_label_method and self.targets.multilabel:
+            raise InputError(f"{single_label_method} needs exactly one label for each image")
         probe = None
         if self.images is not None and any(map(callable, self.inputs.values())):
             probe = Framing(recipe.min_pixels, recipe.max_pixels).load(self.images[0])
@@ -74,6 +77,22 @@ class Prepared:
     targets: Targets
     order: Array
     """The samples in the order in which their vectors are quickest to read."""
+
+    @property
+    def stored(self) -> list[StoredVectors]:
+        """Each channel's vectors, for a method that cannot use a matrix in their place."""
+        vectors = [data.vectors for data in self.data if isinstance(data, Encoded)]
+        if len(vectors) < len(self.data):
+            raise InputError("this method needs vectors or text as inputs, not a matrix")
+        return vectors
+
+    def model_fields(
+        self, recipe: Recipe, held_out: HeldOut
+    ) -> tuple[Recipe, Extractor | None, tuple[InputCoder, ...], Array, Calibration]:
+        """Return the fields that every `ImageModel` starts with."""
+        with serial_blas:
+            calibration = held_out.calibration(self.targets.multilabel)
+        return recipe, self.extractor, self.input_coders, self.targets.classes, calibration
 
 
 def _stored_input(coder: InputCoder, rows: Any, store: Store) -> Encoded:
@@ -127,3 +146,16 @@ def prepare(
         np.argsort(corpus.keys, kind="stable"),
     )
     return Prepared(extractor, tuple(coders), [*encoded, *given], targets, order)
+
+
+def held_out_scores(
+    targets: Targets, score: Callable[[Indices, Indices], Doubles], seed: int, runtime: Runtime
+) -> HeldOut:
+    """Score each of three folds by ``score(other samples, fold)``."""
+    flags, folds = targets.flags, targets.fold_rows(3, seed)
+    pairs = [(np.setdiff1d(np.arange(len(flags)), rows), rows) for rows in folds]
+    held_out = HeldOut(np.zeros(flags.shape), np.zeros_like(flags))
+    results = runtime.local().stream(lambda pair: score(*pair), pairs)
+    for scores, (others, rows) in zip(results, pairs, strict=True):
+        held_out.scores[rows], held_out.flags[rows] = scores, flags[rows] * learnable(flags[others])
+    return held_out

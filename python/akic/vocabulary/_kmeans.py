@@ -50,6 +50,12 @@ class Codebook(Record):
         """Assign each row to its nearest centre. Ties go to the lowest index."""
         return self._assign(rows, pooling, 1, 1, 1.0, len(rows))
 
+    def neighbours(self, rows: Floats, count: int) -> Array:
+        """Return the numbers of each row's `count` nearest centres, in no set order."""
+        out = np.empty((len(rows), min(count, len(self.centres))), np.int32)
+        core.nearest_centres(rows, self.centres, out, thread_count())
+        return out
+
     def _assign(
         self,
         rows: Floats,

@@ -1,0 +1,10 @@
+from ._image_classifier import MetricClassifier as MetricClassifier
+from ._large_margin import EHLMNN as EHLMNN
+from ._large_margin import LMNN as LMNN
+from ._pair_learners import ITML as ITML
+from ._pair_learners import KISSME as KISSME
+from ._pair_learners import XQDA as XQDA
+from ._pair_learners import Mahalanobis as Mahalanobis
+from ._pair_svm import PairSVM as PairSVM
+from ._space import Space as Space
+from ._training import block_histogram_recipe as block_histogram_recipe

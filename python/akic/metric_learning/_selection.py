@@ -1,0 +1,97 @@
+"""Choosing the start, the geometry and the curvature by cross-validation."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from akic._arrays import Doubles, Indices
+from akic._errors import InputError
+from akic._records import Count, Natural, NonNegative, Positive, Record, checked, generator
+from akic._runtime import Runtime, serial_blas
+from akic.metric_learning._descent import Problem, Start, accuracy, curved, starting_space, target_neighbours
+from akic.metric_learning._space import DOMAIN, Geometry, Space
+
+# In order of preference: a later one must be better by more than noise.
+_RADII: dict[Geometry, tuple[float, ...]] = {"flat": (1,), "elliptic": (3, 1, 0.5), "hyperbolic": (4, 1.5)}
+_FOLDS, _MOST_SAMPLES = 3, 1000
+
+
+class Choice(NamedTuple):
+    start: Start
+    geometry: Geometry
+    radius: float
+
+
+class Learner(Record):
+    """The settings of large-margin learning. `EHLMNN` describes them."""
+
+    geometry: Literal["auto", "flat", "elliptic", "hyperbolic"] = "auto"
+    radius: float | None = None
+    init: Literal["auto", "covariance", "identity", "random"] = "auto"
+    n_neighbors: Count = 3
+    mu: NonNegative = 0.5
+    max_iter: Natural = 100
+    seed: int = 0
+    squared: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.radius is not None:
+            checked("radius", self.radius, Positive)
+            if self.geometry in ("auto", "hyperbolic") and self.radius * DOMAIN <= 1:
+                raise InputError("a hyperbolic radius must be above 1.02, to hold all the samples")
+
+    def fit(self, x: Doubles, labels: Indices, views: Indices | None, choice: Choice) -> tuple[Space, int]:
+        """Return the learned space, and the number of trial steps."""
+        targets = target_neighbours(x, labels, self.n_neighbors)
+        with serial_blas:
+            flat = starting_space(x, choice.start, targets, generator("start", self.seed))
+            problem = Problem(x, labels, targets, views, self.mu, self.squared)
+            return problem.solve(curved(flat, x, choice.geometry, choice.radius), self.max_iter)
+
+    def choose(self, x: Doubles, labels: Indices) -> Choice:
+        """Settle what is "auto": first the start, in a flat space, and then the geometry."""
+        starts: list[Start] = ["identity", "covariance"] if self.init == "auto" else [self.init]
+        geometries = list(_RADII) if self.geometry == "auto" else [self.geometry]
+        validation = _Validation.of(self, x, labels)
+        start = validation.best([Choice(start, "flat", 1) for start in starts]).start
+        shapes = [(g, r) for g in geometries for r in (_RADII[g] if self.radius is None else [self.radius])]
+        return validation.best([Choice(start, *shape) for shape in shapes])
+
+
+@dataclass
+class _Validation:
+    learner: Learner
+    x: Doubles
+    labels: Indices
+    folds: Indices
+    known: dict[Choice, float]
+
+    @classmethod
+    def of(cls, learner: Learner, x: Doubles, labels: Indices) -> "_Validation":
+        rng = generator("validation", learner.seed)
+        # Of many small classes, whole ones are taken, so that samples keep their neighbours.
+        order = np.lexsort((rng.random(len(x)), rng.permutation(labels.max() + 1)[labels]))
+        run = np.arange(len(x)) // (2 * _FOLDS)
+        rows = order[np.sort(np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")[:_MOST_SAMPLES])]
+        return cls(learner, x[rows], labels[rows], np.arange(len(rows)) % _FOLDS, {})
+
+    def _correct(self, choices: list[Choice], task: int) -> float:
+        held = self.folds == task % _FOLDS
+        train, test = np.flatnonzero(~held), np.flatnonzero(held)
+        space, _ = self.learner.fit(self.x[train], self.labels[train], None, choices[task // _FOLDS])
+        votes = min(self.learner.n_neighbors, int(np.median(np.bincount(self.labels[train])[self.labels[train]])))
+        return len(test) * accuracy(space, self.x, self.labels, train, test, votes)
+
+    def best(self, choices: list[Choice]) -> Choice:
+        if len(choices) == 1 or len(self.x) < 2 * _FOLDS:
+            return choices[0]
+        new = [choice for choice in choices if choice not in self.known]
+        counts = list(Runtime().stream(partial(self._correct, new), range(len(new) * _FOLDS)))
+        self.known |= zip(new, np.reshape(counts, (-1, _FOLDS)).sum(axis=1), strict=True)
+        top = max(self.known[choice] for choice in choices)
+        # Within one standard error of the best, the simpler choice is kept.
+        noise = np.sqrt(top * (1 - top / len(self.x)) + 1e-9)
+        return next(choice for choice in choices if self.known[choice] >= top - noise)

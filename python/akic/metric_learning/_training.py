@@ -1,0 +1,52 @@
+"""Training an image classifier that compares images by a learned distance."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from akic._arrays import Doubles, Indices
+from akic._records import Count, checked
+from akic._runtime import Runtime
+from akic.channels._recipe import Channel, Recipe
+from akic.channels._whole import BlockHistograms
+from akic.encoding._encoders import Mean
+from akic.io.store import Store
+from akic.metric_learning._model import MetricModel, class_scores
+from akic.metric_learning._selection import Learner
+from akic.models.reduction import Reduction
+from akic.models.training import Examples, Trained, held_out_scores, prepare
+
+
+def block_histogram_recipe(descriptor: BlockHistograms | None = None) -> Recipe:
+    """Return the recipe of HSV, Lab and LBP block histograms. The default size suits people."""
+    blocks = Channel("blocks", descriptor or BlockHistograms(), encoder=Mean(), dimensions=0, located=False)
+    return Recipe((blocks,), min_pixels=1, sample_images=1)
+
+
+@dataclass(frozen=True)
+class MetricTraining:
+    recipe: Recipe
+    seed: int = 0
+    dimensions: int = 64
+    learner: Learner = Learner()  # noqa: RUF009  A record is frozen.
+
+    def run(self, examples: Examples, store: Store, runtime: Runtime) -> Trained:
+        """Reduce the recipe's vectors by PCA, and learn a distance between them."""
+        dimensions = checked("dimensions", self.dimensions, Count)
+        recipe = examples.complete(self.recipe, single_label_method="metric learning")
+        prepared = prepare(recipe, examples, self.seed, store, runtime)
+        targets, learner = prepared.targets, replace(self.learner, seed=self.seed)
+        labels, count = targets.flags.argmax(axis=1), len(targets.classes)
+        with runtime.step("Training", 1):
+            reduction = Reduction.fit(prepared.stored, prepared.order, dimensions)
+            x = reduction.apply_stored(prepared.stored).astype(np.float64)
+            choice = learner.choose(x, labels)
+
+            def score(train: Indices, test: Indices) -> Doubles:
+                own = learner.fit(x[train], labels[train], None, choice)[0]
+                return class_scores(own, own.embed(x[test]), own.embed(x[train]), labels[train], count)
+
+            held_out = held_out_scores(targets, score, self.seed, runtime)
+            space = learner.fit(x, labels, None, choice)[0]
+        shared = prepared.model_fields(recipe, held_out)
+        return Trained(MetricModel(*shared, reduction, space, space.embed(x), labels), held_out)
