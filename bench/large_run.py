@@ -24,12 +24,16 @@ def _cut(voc: Path, name: str, folder: Path, numbers: range) -> None:
     objects = ElementTree.parse(voc / "Annotations" / f"{name}.xml").findall("object")
     for number in numbers:
         item = objects[rng.integers(len(objects))]
-        box = np.array([int(item.findtext(f"bndbox/{k}", "0")) for k in ("xmin", "ymin", "xmax", "ymax")])
+        box = np.array(
+            [int(item.findtext(f"bndbox/{k}", "0")) for k in ("xmin", "ymin", "xmax", "ymax")]
+        )
         margins = rng.uniform(0, 0.25, 4) * np.tile(box[2:] - box[:2], 2) * [-1, -1, 1, 1]
         target = folder / item.findtext("name", "") / f"{number}.jpg"
         target.parent.mkdir(parents=True, exist_ok=True)
         area = np.clip(box + margins, 0, np.tile(image.size, 2))
-        image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, tuple(area)).save(target, quality=90)
+        image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, tuple(area)).save(
+            target, quality=90
+        )
 
 
 def main(voc: Path, work: Path, counts: list[int]) -> None:
@@ -38,11 +42,22 @@ def main(voc: Path, work: Path, counts: list[int]) -> None:
     for count in counts:
         folder = work / f"crops-{count}"
         with ThreadPoolExecutor() as pool:
-            jobs = [pool.submit(_cut, voc, name, folder, range(i, count, len(names))) for i, name in enumerate(names[:count])]
+            jobs = [
+                pool.submit(_cut, voc, name, folder, range(i, count, len(names)))
+                for i, name in enumerate(names[:count])
+            ]
         for job in jobs:
             job.result()
         options = "--preset", "fast", "--route", "linear", "--memory", "4G", "--json"
-        run = run_akic("train", folder, "-o", work / f"{count}.npz", "--cache", work / f"cache-{count}", *options)
+        run = run_akic(
+            "train",
+            folder,
+            "-o",
+            work / f"{count}.npz",
+            "--cache",
+            work / f"cache-{count}",
+            *options,
+        )
         results[str(count)] = {
             "seconds": round(run.seconds),
             "processor_seconds": round(run.processor_seconds),

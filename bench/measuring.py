@@ -5,8 +5,13 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 RESULTS = Path("bench/results")
 
@@ -41,3 +46,27 @@ def report(name: str, result: dict[str, Any]) -> None:
     RESULTS.mkdir(parents=True, exist_ok=True)
     (RESULTS / f"{name}.json").write_text(json.dumps(result, indent=1))
     print(name, json.dumps(result), flush=True)
+
+
+def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+    """Print Markdown, a row at a time."""
+    for cells in chain([header, ["---"] * len(header)], rows):
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write a figure that changes only when its content does."""
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "akic"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def save_chart(path: Path, lines: Mapping[str, tuple[Any, Any]], **settings: Any) -> None:
+    """Draw named lines of x and y."""
+    figure = Figure((6.5, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for name, line in lines.items():
+        axes.plot(*line, label=name)
+    axes.set(**settings)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside right center", frameon=False)
+    save_figure(figure, path)

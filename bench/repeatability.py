@@ -14,6 +14,7 @@ import numpy as np
 import akic
 from akic._arrays import Array, Floats
 from akic.features._pyramid import to_grey
+from bench.measuring import print_table
 from bench.peers import libraries
 
 _DISTANCE, _SCALE_RATIO = 2.5, 1.3  # Pixels. Circles in this ratio overlap by 60%.
@@ -69,15 +70,16 @@ def compare(scene: Path, detector: str) -> Iterator[tuple[str, int, float, int, 
 
 
 def main(root: Path) -> None:
-    print(
-        "| Detector | Pair | akic: points | repeated | OpenCV: points | repeated |\n"
-        + "|---" * 6
-        + "|"
+    scenes = sorted(path for path in root.iterdir() if path.is_dir())
+    print_table(
+        ["Detector", "Pair", "akic: points", "repeated", "OpenCV: points", "repeated"],
+        (
+            (detector, pair, n, f"{ours:.1%}", m, f"{theirs:.1%}")
+            for detector in DETECTORS
+            for scene in scenes
+            for pair, n, ours, m, theirs in compare(scene, detector)
+        ),
     )
-    for detector in DETECTORS:
-        for scene in sorted(path for path in root.iterdir() if path.is_dir()):
-            for row in compare(scene, detector):
-                print("| {} | {} | {} | {:.1%} | {} | {:.1%} |".format(detector, *row))
 
 
 if __name__ == "__main__":

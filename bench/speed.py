@@ -16,6 +16,7 @@ from typing import Any
 
 import click
 import cv2
+from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 import akic
@@ -23,6 +24,7 @@ from akic import _native
 from akic.benchmark.timing import machine, peak_operations, time_in_turn
 from akic.benchmark.workloads import TINY, Sizes, Workloads
 from bench.cases import Case, cases, photographs
+from bench.measuring import print_table, save_figure
 from bench.peers import vlfeat
 
 SIZES = {
@@ -128,7 +130,7 @@ def table(results: Path) -> None:
     settings = sorted({key[1:] for key in rows}, key=lambda key: (key[0] != "avx512", key[1]))
     ratios = [f"{level}, {count} thread{'s' * (count > 1)}" for level, count in settings]
     header = ["Work", "akic, ms", "Fastest peer, ms", "Of peak", *ratios, "Target"]
-    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    lines = []
     for name in dict.fromkeys(key[0] for key in rows):
         row = rows[name, *settings[0]]
         ours, theirs = (
@@ -137,7 +139,8 @@ def table(results: Path) -> None:
         share = f"{row['share_of_peak']:.0%}" if row["share_of_peak"] else ""
         measured = [f"{rows[name, *setting]['ratio']:.1f}x" for setting in settings]
         cells = row["title"], ours, f"{row['peer']} {theirs}", share, *measured, f"{row['target']}x"
-        print("| " + " | ".join(cells) + " |")
+        lines.append(cells)
+    print_table(header, lines)
 
 
 @app.command()
@@ -145,9 +148,6 @@ def table(results: Path) -> None:
 @click.argument("output", type=PATH)
 def chart(results: Path, output: Path) -> None:
     """Draw the one-thread ratios of the kernels that akic implements itself."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     every = _rows(results)
     rows = [
         r
@@ -165,8 +165,7 @@ def chart(results: Path, output: Path) -> None:
         xlim=(1, 4 * rows[-1]["ratio"]), xlabel="times as fast as the fastest peer, on one thread"
     )
     axes.spines[["top", "right"]].set_visible(False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "akic"}):
-        figure.savefig(output, metadata={"Date": None})
+    save_figure(figure, output)
 
 
 @app.command()

@@ -68,7 +68,10 @@ def same_recipe(extractor: Extractor, vl: vlfeat.Vlfeat, path: Path) -> list[Arr
     for coder, cells in extractor.with_cells():
         descriptor, grid = coder.channel.descriptor, coder.channel.sampler
         if (descriptor, grid) not in described:
-            parts = [describe(descriptor, grid.step, grid.first / grid.ratio**i) for i in range(grid.levels)]
+            parts = [
+                describe(descriptor, grid.step, grid.first / grid.ratio**i)
+                for i in range(grid.levels)
+            ]
             rows = np.vstack([rows @ coder.basis for rows, _ in parts])
             places = np.vstack([places for _, places in parts])
             first_tag = np.flatnonzero(coder.basis.any(axis=0))[-1] + 1
@@ -78,12 +81,21 @@ def same_recipe(extractor: Extractor, vl: vlfeat.Vlfeat, path: Path) -> list[Arr
         if coder.sharing not in summed:
             summed[coder.sharing] = _cell_sums(*described[descriptor, grid], cells, mixture)
         for region in cells.regions(coder.channel.regions):
-            sums = (sum(part[i] for part, inside in zip(summed[coder.sharing], region, strict=True) if inside) for i in range(3))
+            sums = (
+                sum(
+                    part[i]
+                    for part, inside in zip(summed[coder.sharing], region, strict=True)
+                    if inside
+                )
+                for i in range(3)
+            )
             vectors.append(blocked_numpy.finished_fisher_vector(*sums, *mixture))
     return vectors
 
 
-def _cell_sums(rows: Floats, places: Array, cells: Cells, mixture: tuple[Array, ...]) -> list[tuple[Array, ...]]:
+def _cell_sums(
+    rows: Floats, places: Array, cells: Cells, mixture: tuple[Array, ...]
+) -> list[tuple[Array, ...]]:
     owner = cells.containing(places)
     return [blocked_numpy.mixture_sums(rows[owner == cell], *mixture) for cell in range(len(cells))]
 
@@ -106,7 +118,9 @@ def vlfeat_recipe(vl: vlfeat.Vlfeat, example: Path) -> Callable[[Path], list[Arr
         rows, places = _vlfeat_descriptors(vl, path)
         rows, stripe = rows @ pca.components - pca.mean @ pca.components, places[:, 1] * 3 // 1
         regions = [rows, *(rows[stripe == i] for i in range(3))]
-        return [vl.fisher_vector(own, gmm.weights_, gmm.means_, gmm.covariances_) for own in regions]
+        return [
+            vl.fisher_vector(own, gmm.weights_, gmm.means_, gmm.covariances_) for own in regions
+        ]
 
     return encode
 
@@ -122,7 +136,9 @@ def main(voc: Path, model_file: Path) -> None:
         ours = np.concatenate(encode(paths[0]))
         agreement = cosine(ours, np.concatenate(same_recipe(extractor, vl, paths[0])))
         encoders = encode, lambda path: same_recipe(extractor, vl, path), theirs
-        timings = time_in_turn([lambda f=f: [f(path) for path in paths] for f in encoders], 0, rounds=1)
+        timings = time_in_turn(
+            [lambda f=f: [f(path) for path in paths] for f in encoders], 0, rounds=1
+        )
         kernels = cases(Workloads(photographs(), Sizes(matrix=(200, 500, 32_768))))
         l1, svm = (next(iter(kernels[name].peers.values())) for name in ("l1", "svm"))
         l1(), svm()
@@ -131,9 +147,19 @@ def main(voc: Path, model_file: Path) -> None:
     pairs = (_TRAINING**2 / 2 + _TRAINING * _TEST) * len(ours) / (200 * 500 * 32_768)
     # The weight search and the three folds of held-out scores, relative to one set of SVMs.
     svms = twenty_svms.median * (1 + 3 * 4 / 9 + 3 * len(extractor.coders) / 9)
-    parts = {"encoding": peers * (_TRAINING + _TEST), "distances": faiss.median * pairs, "svms": svms}
+    parts = {
+        "encoding": peers * (_TRAINING + _TEST),
+        "distances": faiss.median * pairs,
+        "svms": svms,
+    }
     result = {
-        "seconds_per_image": dict(zip(("akic", "peers", "vlfeat"), (round(t.median / len(paths), 4) for t in timings), strict=True)),
+        "seconds_per_image": dict(
+            zip(
+                ("akic", "peers", "vlfeat"),
+                (round(t.median / len(paths), 4) for t in timings),
+                strict=True,
+            )
+        ),
         "cosine_with_peers": round(agreement, 3),
         "peers_seconds_on_two_cores": {name: round(seconds / 2) for name, seconds in parts.items()},
         "vlfeat_seconds_on_two_cores": round(original * (_TRAINING + _TEST) / 2),

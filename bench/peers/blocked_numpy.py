@@ -41,7 +41,9 @@ def fisher_vector(rows: Floats, weights: Array, means: Array, variances: Array) 
     return finished_fisher_vector(*mixture_sums(rows, *mixture), *mixture)
 
 
-def finished_fisher_vector(mass: Array, first: Array, second: Array, weights: Array, means: Array, variances: Array) -> Array:
+def finished_fisher_vector(
+    mass: Array, first: Array, second: Array, weights: Array, means: Array, variances: Array
+) -> Array:
     of_means = (first - mass * means) / np.sqrt(variances * weights[:, None])
     spread = (second - 2 * means * first + mass * means**2) / variances - mass
     vector = np.concatenate([of_means, spread / np.sqrt(2 * weights[:, None])]).ravel()

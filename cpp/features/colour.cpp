@@ -61,7 +61,8 @@ class MomentDescriber final : public CellDescriber {
       return;
     }
     // Each cell overwrites the two spare values of the one before.
-    for (const float* cell : cells.first(cells.size() - 1)) store(std::exchange(out, out + 6), load<Octet>(cell));
+    for (const float* cell : cells.first(cells.size() - 1))
+      store(std::exchange(out, out + 6), load<Octet>(cell));
     std::memcpy(out, cells.back(), 6 * sizeof(float));
   }
 

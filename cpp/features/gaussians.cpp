@@ -9,7 +9,8 @@ namespace {
 
 constexpr int kMostDimensions = 8, kKMeansPasses = 5;
 constexpr double kTolerance = 1e-3;  // In the mean log-likelihood.
-using Small = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMostDimensions, kMostDimensions>;
+using Small =
+    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMostDimensions, kMostDimensions>;
 using Pixels = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Line = Eigen::Array<float, 1, Eigen::Dynamic>;
 
@@ -33,7 +34,8 @@ struct Gaussian {
   Gaussian(const Eigen::RowVectorXd& sums, Index d, float ridge)
       : mass(sums[0]), mean(sums.segment(1, d).transpose() / mass), covariance(d, d) {
     for (Index a = 0, row = 1 + d; a < d; ++a) {
-      for (Index b = 0; b <= a; ++b) covariance(a, b) = covariance(b, a) = sums[row++] / mass - mean(a, 0) * mean(b, 0);
+      for (Index b = 0; b <= a; ++b)
+        covariance(a, b) = covariance(b, a) = sums[row++] / mass - mean(a, 0) * mean(b, 0);
     }
     covariance.diagonal().array() += ridge;
   }
@@ -44,7 +46,8 @@ struct Gaussian {
     const Eigen::LLT<Small> factor(covariance);
     const Small precision = factor.solve(Small::Identity(d, d)), pulled = precision * mean;
     Eigen::RowVectorXd c(1 + d + d * (d + 1) / 2);
-    c[0] = std::log(mass / factor.matrixLLT().diagonal().prod()) - mean.col(0).dot(pulled.col(0)) / 2;
+    c[0] =
+        std::log(mass / factor.matrixLLT().diagonal().prod()) - mean.col(0).dot(pulled.col(0)) / 2;
     c.segment(1, d) = pulled.col(0);
     for (Index a = 0, row = 1 + d; a < d; ++a) {
       for (Index b = 0; b <= a; ++b) c[row++] = -precision(a, b) / (a == b ? 2 : 1);
@@ -67,7 +70,8 @@ Matrix<float> seeded_centres(const Pixels& x, InVector<float> draws) {
   return centres;
 }
 
-// Turns each column of log-weights into shares that sum to 1, and returns the mean log of their sum.
+// Turns each column of log-weights into shares that sum to 1, and returns the mean log of their
+// sum.
 double to_shares(Matrix<float>& scores, bool hard) {
   Line highest = scores.row(0), total = Line::Zero(scores.cols());
   for (Index k = 1; k < scores.rows(); ++k) highest = highest.max(scores.row(k).array());
@@ -90,8 +94,10 @@ Matrix<float> fit_gaussians(In<float> points, InVector<float> draws, int passes,
   const Index d = points.rows(), n = points.cols();
   require(d > 0 && d <= kMostDimensions && n > 0 && draws.size() > 0 && ridge > 0,
           "pixels of up to 8 values, a component and a positive ridge are needed");
-  const Vector<float> origin = points.rowwise().mean();
-  const Pixels x = points.colwise() - origin;
+  // Summed in a copy: Eigen's order of addition depends on the alignment of the caller's array.
+  Pixels x = points;
+  const Vector<float> origin = x.rowwise().mean();
+  x.colwise() -= origin.array();
   const Matrix<float> terms = monomials(x);
 
   Matrix<float> centres = seeded_centres(x, draws), shares;
@@ -99,7 +105,8 @@ Matrix<float> fit_gaussians(In<float> points, InVector<float> draws, int passes,
     shares.noalias() = centres * x.matrix();
     shares.colwise() -= centres.rowwise().squaredNorm() / 2;
     to_shares(shares, true);
-    centres = (shares * x.matrix().transpose()).array().colwise() / shares.rowwise().sum().array().max(1.0f).eval();
+    centres = (shares * x.matrix().transpose()).array().colwise() /
+              shares.rowwise().sum().array().max(1.0f).eval();
   }
 
   std::vector<Gaussian> mixture;

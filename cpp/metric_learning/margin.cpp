@@ -24,7 +24,9 @@ struct Space {
     if (geometry == Geometry::kSquared) return {e, 1};
     const double root = std::sqrt(e);
     // Where a distance has no derivative, at equal or opposite points, the slope is taken as 0.
-    const auto over = [](double scale, double q) { return q > 1e-14 ? scale / (2 * std::sqrt(q)) : 0; };
+    const auto over = [](double scale, double q) {
+      return q > 1e-14 ? scale / (2 * std::sqrt(q)) : 0;
+    };
     if (geometry == Geometry::kFlat) return {root, over(1, e)};
     if (geometry == Geometry::kElliptic) {
       return {2 * k * std::asin(std::min(root / 2, 1.0)), over(k, e * (1 - e / 4))};
@@ -76,20 +78,23 @@ double margin_loss(In<double> points, In<std::int32_t> targets, In<std::int32_t>
                    Geometry geometry, double k, double mu, Out<double> gradient,
                    const Workers& workers) {
   const Index n = points.rows(), width = points.cols();
-  require(n > 0 && targets.size() > 0 && rivals.size() > 0 && targets.rows() == n && rivals.rows() == n &&
-              gradient.rows() == n && gradient.cols() == width && targets.maxCoeff() < n && rivals.maxCoeff() < n,
+  require(n > 0 && targets.size() > 0 && rivals.size() > 0 && targets.rows() == n &&
+              rivals.rows() == n && gradient.rows() == n && gradient.cols() == width &&
+              targets.maxCoeff() < n && rivals.maxCoeff() < n,
           "targets, rivals and the gradient must have a row for each point");
   const Space space{points, geometry, k};
   Matrix<double> pulls = Matrix<double>::Zero(n, targets.cols() + rivals.cols());
   Vector<double> losses(n);
   parallel_blocks(workers, n, kPointsPerTask, [&](Index begin, Index end) {
     std::vector<Pair> near;
-    for (Index i = begin; i < end; ++i) losses[i] = point_loss(space, i, targets, rivals, mu, near, row_of(pulls, i));
+    for (Index i = begin; i < end; ++i)
+      losses[i] = point_loss(space, i, targets, rivals, mu, near, row_of(pulls, i));
   });
 
   // A pair changes two rows, so threads take columns instead, and the order of sums is fixed.
   gradient.setZero();
-  const Index columns = n < 4 * kPointsPerTask ? width : round_up(blocks_of(width, workers.threads), 8);
+  const Index columns =
+      n < 4 * kPointsPerTask ? width : round_up(blocks_of(width, workers.threads), 8);
   parallel_blocks(workers, width, columns, [&](Index begin, Index end) {
     const auto part = points.middleCols(begin, end - begin);
     Matrix<double> sums = Matrix<double>::Zero(n, end - begin);

@@ -9,7 +9,9 @@ using namespace simd;
 Screen nearest_screen(const Matrix<float>& centred, Index neighbours) {
   // Among many neighbours, the bar is already several places below the last of them.
   const float deviations = neighbours < 10 ? 3.5f : 1.5f;
-  return {centred, -0.5f * centred.rowwise().squaredNorm(), {.best = neighbours, .deviations = deviations}};
+  return {centred,
+          -0.5f * centred.rowwise().squaredNorm(),
+          {.best = neighbours, .deviations = deviations}};
 }
 
 // The least value that at least n of the `count` do not exceed. A vector of spare entries follows.
@@ -99,15 +101,18 @@ class Codebook {
 
 }  // namespace
 
-void nearest_centres(In<float> rows, In<float> centres, Out<std::int32_t> out, const Workers& workers) {
-  require(out.rows() == rows.rows() && out.cols() > 0 && out.cols() <= centres.rows() && rows.cols() == centres.cols(),
+void nearest_centres(In<float> rows, In<float> centres, Out<std::int32_t> out,
+                     const Workers& workers) {
+  require(out.rows() == rows.rows() && out.cols() > 0 && out.cols() <= centres.rows() &&
+              rows.cols() == centres.cols(),
           "the output needs a row for each row, and no more columns than there are centres");
   const Codebook codebook(centres, {out.cols(), 1});
   out.setZero();
   parallel_blocks(workers, rows.rows(), 256, [&](Index begin, Index end) {
-    for_each_assignment(codebook, rows, begin, end, [&](Index i, const float*, const Assignment& a) {
-      std::copy(a.components.begin(), a.components.end(), row_of(out, i));
-    });
+    for_each_assignment(codebook, rows, begin, end,
+                        [&](Index i, const float*, const Assignment& a) {
+                          std::copy(a.components.begin(), a.components.end(), row_of(out, i));
+                        });
   });
 }
 

@@ -20,6 +20,7 @@ double codebook_sums(In<float> rows, In<float> centres, const Softness& softness
                      OutVector<float> distances, const Workers& workers);
 
 // Fills each row of `out` with the numbers of that row's nearest centres, in no set order.
-void nearest_centres(In<float> rows, In<float> centres, Out<std::int32_t> out, const Workers& workers);
+void nearest_centres(In<float> rows, In<float> centres, Out<std::int32_t> out,
+                     const Workers& workers);
 
 }  // namespace akic

@@ -3,7 +3,10 @@ from . import encoding as encoding
 from . import features as features
 from . import fusion as fusion
 from . import kernels as kernels
+from . import metric_learning as metric_learning
 from . import metrics as metrics
+from . import mil as mil
+from . import retrieval as retrieval
 from . import vocabulary as vocabulary
 from ._errors import InputError as InputError
 from ._loading import load as load

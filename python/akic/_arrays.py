@@ -84,3 +84,9 @@ def as_flags(labels: ArrayLike, name: str) -> Flags:
         raise InputError(f"{name} must hold only 1, 0 and -1, or booleans")
     flags = values.astype(np.int8)
     return flags if (flags < 0).any() else 2 * flags - np.int8(1)
+
+
+def split_rows(rows: Array) -> tuple[Array, Array, Array]:
+    """Return views of the number, the vector and the square matrix that each row holds."""
+    d = int(np.sqrt(rows.shape[1]))
+    return rows[:, 0], rows[:, 1 : 1 + d], rows[:, 1 + d :].reshape(-1, d, d)

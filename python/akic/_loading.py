@@ -1,32 +1,47 @@
 """Opening anything that akic has saved."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from akic._errors import InputError
 from akic.io import archive
 from akic.io.files import PathLike
 from akic.models.base import ImageModel
 
-_ESTIMATORS = {"classification": "ImageClassifier", "metric_learning": "MetricClassifier", "mil": "SceneClassifier"}
+if TYPE_CHECKING:
+    from akic.retrieval._index import Index
+
+_ESTIMATORS = {
+    "classification": "ImageClassifier",
+    "metric_learning": "MetricClassifier",
+    "mil": "SceneClassifier",
+}
 
 
 def _import_system(name: str) -> None:
-    if name not in _ESTIMATORS:
-        raise InputError(f"it holds {name}, not a model")
-    import_module(f"akic.{name}._model")
+    if name not in (*_ESTIMATORS, "retrieval"):
+        raise InputError(f"it holds {name}, which is no model or index")
+    import_module(f"akic.{name}.{'_model' if name in _ESTIMATORS else '_index'}")
 
 
 def load_model(path: PathLike) -> ImageModel:
     """Read a model as plain arrays, without importing scikit-learn."""
     if not isinstance(model := archive.load(path, _import_system), ImageModel):
-        raise InputError(f"{path} is not a model")
+        raise InputError(f"{path} is a search index, not a model")
     return model
 
 
+def load_index(path: PathLike) -> "Index":
+    from akic.retrieval._index import Index
+
+    if not isinstance(index := archive.load(path, _import_system), Index):
+        raise InputError(f"{path} is a model, not a search index")
+    return index
+
+
 def load(path: PathLike) -> Any:
-    """Read a saved model as a fitted estimator. No code in the file is ever run."""
-    model = load_model(path)
-    return getattr(import_module(f"akic.{model.system}"), _ESTIMATORS[model.system]).from_model(
-        model
-    )
+    """Read a saved model as a fitted estimator, or a search index. No code in it is ever run."""
+    if not isinstance(model := archive.load(path, _import_system), ImageModel):
+        return model
+    estimator = getattr(import_module(f"akic.{model.system}"), _ESTIMATORS[model.system])
+    return estimator.from_model(model)

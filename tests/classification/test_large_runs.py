@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from samples import SMALL_RECIPE, file_contents, labelled_textures, texture, write_textures
 
 import akic
 from akic import ImageClassifier
@@ -21,6 +20,7 @@ from akic.channels._recipe import as_toml
 from akic.classification import _plan
 from akic.encoding._encoders import Gaussians
 from akic.io.store import Store
+from samples import SMALL_RECIPE, file_contents, labelled_textures, texture, write_textures
 
 IMAGES, LABELS = labelled_textures(36)
 
@@ -78,7 +78,11 @@ def test_an_edited_image_or_another_recipe_never_gets_stale_vectors(fit, texture
     Image.fromarray(texture("dots", rng)).save(dataset.paths[0])
     os.utime(dataset.paths[0], ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     for recipe in (few, replace(few, max_pixels=2000)):
-        assert before != fit(dataset, None, recipe=recipe) == fit(dataset, None, recipe=recipe, cache=None)
+        assert (
+            before
+            != fit(dataset, None, recipe=recipe)
+            == fit(dataset, None, recipe=recipe, cache=None)
+        )
 
 
 def test_a_vocabulary_never_comes_from_held_out_images_by_way_of_the_cache(fit):
@@ -87,7 +91,9 @@ def test_a_vocabulary_never_comes_from_held_out_images_by_way_of_the_cache(fit):
 
 
 @pytest.mark.parametrize("kind", ["vectors", "vocabulary", "distances"])
-@pytest.mark.parametrize("damage", [lambda d: d[: len(d) // 2], lambda d: d[:-600] + bytes([d[-600] ^ 1]) + d[-599:]])
+@pytest.mark.parametrize(
+    "damage", [lambda d: d[: len(d) // 2], lambda d: d[:-600] + bytes([d[-600] ^ 1]) + d[-599:]]
+)
 def test_a_damaged_file_in_the_cache_is_found_and_redone(fit, work, tmp_path, kind, damage):
     expected, everything = fit(), work()
     path = max(tmp_path.glob(f"cache/{kind}-*/*"), key=lambda path: path.stat().st_size)
@@ -181,8 +187,13 @@ def test_the_plan_changes_the_route_with_the_size_and_refuses_what_cannot_fit(tm
 @pytest.mark.parametrize("metric", ["sqeuclidean", "cosine"])
 def test_the_linear_route_comes_close_to_the_kernel_route(metric, rng):
     y = np.arange(4000) % 4
-    good, noise = rng.normal(size=(4000, 600)) + 0.09 * rng.normal(size=(4, 600))[y], rng.normal(size=(4000, 600))
-    recipe = Recipe(inputs=tuple(InputChannel(name, distance=metric) for name in ("good", "noise")), C=1)
+    good, noise = (
+        rng.normal(size=(4000, 600)) + 0.09 * rng.normal(size=(4, 600))[y],
+        rng.normal(size=(4000, 600)),
+    )
+    recipe = Recipe(
+        inputs=tuple(InputChannel(name, distance=metric) for name in ("good", "noise")), C=1
+    )
 
     def given(rows):
         return {"inputs": {"good": good[rows], "noise": noise[rows]}}

@@ -8,5 +8,6 @@ from ._recipe import Recipe as Recipe
 from ._samplers import Dense as Dense
 from ._samplers import Dog as Dog
 from ._samplers import HarrisLaplace as HarrisLaplace
-from ._whole import Custom as Custom
 from ._whole import BlockHistograms as BlockHistograms
+from ._whole import Custom as Custom
+from ._whole import GaussianParts as GaussianParts

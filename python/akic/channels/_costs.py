@@ -6,6 +6,7 @@ from akic.channels._deep import Dinov2
 from akic.channels._recipe import Channel, Recipe
 from akic.channels._samplers import Dense
 from akic.channels._source import Source
+from akic.encoding._bag_code import BagCode
 from akic.encoding._encoders import BagOfWords, Fisher, Mean
 from akic.encoding._regions import region_count
 from akic.features._descriptor import Descriptor
@@ -29,6 +30,8 @@ def vector_bytes(channel: Channel) -> int:
     dimension = min(channel.dimensions or raw, raw) + 4 * channel.located
     if isinstance(encoder, Mean):
         length = dimension
+    elif isinstance(encoder, BagCode):
+        length = sum(encoder.clusters)
     elif isinstance(encoder, Fisher):
         length = 2 * dimension * encoder.components
     else:

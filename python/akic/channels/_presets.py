@@ -30,10 +30,17 @@ def _grid(step: int, levels: int = 5) -> Dense:
     return Dense(step, levels, first=1.0, balance=0.5)
 
 
-def _sift(name: str, bin_size: int, step: int, components: int, *layouts: Layout, mirror: bool = True) -> list[Channel]:
-    whole = Channel(name, Sift(bin_size, mirror=mirror), _grid(step), replace(_WHOLE, components=components))
+def _sift(
+    name: str, bin_size: int, step: int, components: int, *layouts: Layout, mirror: bool = True
+) -> list[Channel]:
+    whole = Channel(
+        name, Sift(bin_size, mirror=mirror), _grid(step), replace(_WHOLE, components=components)
+    )
     regional = replace(_REGIONAL, components=components)
-    return [whole, *(replace(whole, name=f"{name}/{r}", regions=r, encoder=regional) for r in layouts)]
+    return [
+        whole,
+        *(replace(whole, name=f"{name}/{r}", regions=r, encoder=regional) for r in layouts),
+    ]
 
 
 def _colour(name: str, cell_size: int, step: int, components: int) -> Channel:
@@ -42,7 +49,9 @@ def _colour(name: str, cell_size: int, step: int, components: int) -> Channel:
 
 
 def _patterns(name: str, size: int) -> Channel:
-    return Channel(name, Lbp(size), _grid(size // 2, 3), Fisher(128, min_posterior=_SKIPPED), dimensions=29)
+    return Channel(
+        name, Lbp(size), _grid(size // 2, 3), Fisher(128, min_posterior=_SKIPPED), dimensions=29
+    )
 
 
 def _fast() -> Recipe:
@@ -85,20 +94,28 @@ def _best() -> Recipe:
 def _on_regions(channel: Channel, *layouts: Layout) -> list[Channel]:
     """Return the channel on the whole image, on each layout, and at Harris-Laplace corners."""
     name, dense = channel.name, channel.sampler
-    corners = replace(channel, name=f"{name}/corners", sampler=HarrisLaplace(), vocabulary_sampler=dense)
+    corners = replace(
+        channel, name=f"{name}/corners", sampler=HarrisLaplace(), vocabulary_sampler=dense
+    )
     return [channel, *(replace(channel, name=f"{name}/{r}", regions=r) for r in layouts), corners]
 
 
 def _thesis() -> Recipe:
     channels = []
     for name, descriptor, dimensions in (("sift", Sift(), 64), ("colour", ColourMoments(), 32)):
-        base = Channel(name, descriptor, Dense(6, 5, 1.0), kernel="rows", dimensions=dimensions, located=False)
+        base = Channel(
+            name, descriptor, Dense(6, 5, 1.0), kernel="rows", dimensions=dimensions, located=False
+        )
         for size in (256, 1024):
-            fisher = replace(base, name=f"{name}-fisher-{size}", encoder=Fisher(size, per_component=False))
+            fisher = replace(
+                base, name=f"{name}-fisher-{size}", encoder=Fisher(size, per_component=False)
+            )
             channels += _on_regions(fisher, "stripes", "quadrants")
         for word, neighbors in (("hard", 1), ("soft", 20)):
             encoder = SuperVector(2048, neighbors, root=False)
-            channels += _on_regions(replace(base, name=f"{name}-{word}-super-vector", encoder=encoder), "stripes")
+            channels += _on_regions(
+                replace(base, name=f"{name}-{word}-super-vector", encoder=encoder), "stripes"
+            )
     return Recipe(tuple(channels), folds=2)
 
 

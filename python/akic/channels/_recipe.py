@@ -9,7 +9,8 @@ from akic._errors import InputError, some_of
 from akic._records import Count, Natural, Positive, Record
 from akic.channels._deep import Dinov2
 from akic.channels._samplers import Dense, Dog, HarrisLaplace
-from akic.channels._whole import BlockHistograms, Custom
+from akic.channels._whole import BlockHistograms, Custom, GaussianParts
+from akic.encoding._bag_code import BagCode
 from akic.encoding._encoders import BagOfWords, Fisher, Mean, SuperVector, Vlad
 from akic.encoding._regions import Layout
 from akic.features._colour import ColourHistogram, ColourMoments
@@ -31,10 +32,19 @@ class _ByKind:
 
 
 AnyDescriptor = Annotated[
-    Sift | ColourMoments | ColourHistogram | Hog | Lbp | BlockHistograms | Dinov2 | Custom, _ByKind()
+    Sift
+    | ColourMoments
+    | ColourHistogram
+    | Hog
+    | Lbp
+    | BlockHistograms
+    | GaussianParts
+    | Dinov2
+    | Custom,
+    _ByKind(),
 ]
 AnySampler = Annotated[Dense | HarrisLaplace | Dog, _ByKind()]
-AnyEncoder = Annotated[Fisher | SuperVector | Vlad | BagOfWords | Mean, _ByKind()]
+AnyEncoder = Annotated[Fisher | SuperVector | Vlad | BagOfWords | BagCode | Mean, _ByKind()]
 Kernel = Literal["direct", "rows", "exponential", "linear", "polynomial", "rbf"]
 InputKind = Literal["vectors", "text", "distances", "kernel"]
 
@@ -60,6 +70,12 @@ class Channel(Record):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.encoder, BagCode):
+            if not isinstance(self.descriptor, GaussianParts):
+                raise InputError(f"channel {self.name!r}: a bag code needs Gaussian parts")
+            # Its rows are Gaussians, which PCA and further columns would spoil.
+            object.__setattr__(self, "dimensions", 0)
+            object.__setattr__(self, "located", False)
         signed = self.encoder.in_bytes or self.dimensions or self.located
         if self.distance == "chi2" and signed and not isinstance(self.encoder, BagOfWords):
             raise InputError(

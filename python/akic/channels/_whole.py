@@ -8,10 +8,11 @@ import numpy as np
 from akic._arrays import Floats, as_matrix, as_numbers
 from akic._errors import InputError
 from akic._records import Count, Record
-from akic.features._blocks import block_histograms
-from akic.features._pyramid import resized
 from akic.channels._picture import Picture
+from akic.features._blocks import block_histograms
 from akic.features._descriptor import Features
+from akic.features._gaussians import PixelMixture
+from akic.features._pyramid import resized
 
 
 class WholeImage(Record, ABC):
@@ -63,4 +64,21 @@ class BlockHistograms(WholeImage):
 
     def features(self, picture: Picture) -> Features:
         pixels = resized(picture.pixels, self.height, self.width)
-        return at_centre(block_histograms(pixels, block=self.block, stride=self.stride)[None], picture)
+        return at_centre(
+            block_histograms(pixels, block=self.block, stride=self.stride)[None], picture
+        )
+
+
+class GaussianParts(PixelMixture, WholeImage):
+    """`akic.features.gaussian_bag`, for the `BagCode` encoder: a row for each Gaussian."""
+
+    kind: Literal["gaussian_parts"] = "gaussian_parts"
+
+    def features(self, picture: Picture) -> Features:
+        features = at_centre(self.rows(picture.pixels), picture)
+        if self.position:
+            x = 4 if self.colour else 2
+            features.frames[:, :2] = (
+                features.descriptors[:, x : x + 2] * picture.pixels.shape[1::-1] - 0.5
+            )
+        return features

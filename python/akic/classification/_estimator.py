@@ -87,7 +87,9 @@ class ImageClassifier(ImageEstimator):
 
     def _train(self, examples: Examples, runtime: Runtime) -> Trained:
         seed = seed_of(self.random_state)
-        training = Training(chosen_recipe(self.preset, self.recipe), self.fusion, seed, self.route, self.memory)
+        training = Training(
+            chosen_recipe(self.preset, self.recipe), self.fusion, seed, self.route, self.memory
+        )
         with open_store(self.cache) as store:
             return training.run(examples, store, runtime)
 

@@ -100,7 +100,7 @@ class _LinearExpert(_Expert):
         self.weights = np.zeros((sample.width, classes))
 
     def _centred(self, rows: Array) -> Doubles:
-        return as_rows(rows, self.unit_length) - self.centre
+        return np.asarray(as_rows(rows, self.unit_length) - self.centre)
 
     def kernel(self, rows: Array) -> Array:
         centred = self._centred(rows)

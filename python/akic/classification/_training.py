@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from akic._arrays import Doubles, Floats
 from akic._records import checked
-from akic._runtime import Runtime, serial_blas
+from akic._runtime import Runtime
 from akic.channels._distances import distance_matrices
 from akic.channels._encoding import Encoded
 from akic.channels._recipe import Channel, InputChannel, Recipe

@@ -6,7 +6,19 @@ import sys
 import click
 
 from akic._errors import InputError
-from akic.cli import _bench, _cache, _check, _demo, _encode, _evaluate, _predict, _train
+from akic.cli import (
+    _bench,
+    _cache,
+    _check,
+    _demo,
+    _encode,
+    _evaluate,
+    _index,
+    _predict,
+    _search,
+    _serve,
+    _train,
+)
 from akic.cli._console import say
 
 
@@ -18,7 +30,10 @@ from akic.cli._console import say
         _demo.demo,
         _encode.encode,
         _evaluate.evaluate,
+        _index.index,
         _predict.predict,
+        _search.search,
+        _serve.serve,
         _train.train,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

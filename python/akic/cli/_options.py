@@ -43,6 +43,7 @@ label_column = text(
 )
 group_column = text("--group-column", help="Its column of groups, which stay in one fold.")
 model_file = click.argument("model_file", metavar="MODEL", type=PATH)
+index_file = click.argument("index_file", metavar="INDEX", type=PATH)
 recipe = together(
     text("--preset", help="fast, default, best, thesis or deep."),
     path("--recipe", help="A TOML recipe, in place of a preset."),

@@ -1,3 +1,4 @@
+from ._bag_code import BagCode as BagCode
 from ._encoders import BagOfWords as BagOfWords
 from ._encoders import Encoder as Encoder
 from ._encoders import Fisher as Fisher

@@ -1,9 +1,14 @@
+from ._blocks import block_histograms as block_histograms
 from ._colour import ColourHistogram as ColourHistogram
 from ._colour import ColourMoments as ColourMoments
 from ._colour import colour_histograms as colour_histograms
 from ._colour import colour_moments as colour_moments
 from ._descriptor import Descriptor as Descriptor
 from ._descriptor import Features as Features
+from ._drawing import draw_region as draw_region
+from ._gaussians import GaussianBag as GaussianBag
+from ._gaussians import gaussian_bag as gaussian_bag
+from ._gaussians import gaussian_regions as gaussian_regions
 from ._hog import Hog as Hog
 from ._hog import hog as hog
 from ._keypoints import dog_keypoints as dog_keypoints
@@ -15,6 +20,3 @@ from ._pyramid import pyramid as pyramid
 from ._sift import Sift as Sift
 from ._sift import dense_sift as dense_sift
 from ._sift import sift as sift
-from ._blocks import block_histograms as block_histograms
-from ._gaussians import GaussianBag as GaussianBag
-from ._gaussians import gaussian_bag as gaussian_bag

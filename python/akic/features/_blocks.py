@@ -15,7 +15,9 @@ from akic.features._pyramid import to_hsv, to_lab
 _BINS = 24
 
 
-def block_histograms(image: ArrayLike, *, block: tuple[int, int] = (16, 8), stride: int = 8) -> Floats:
+def block_histograms(
+    image: ArrayLike, *, block: tuple[int, int] = (16, 8), stride: int = 8
+) -> Floats:
     """Return one vector of the square-rooted histograms of blocks that are `block` high and wide.
 
     Each block, row by row, gives 24 bins for each of H, S, V, L, a and b (the last two clipped to
@@ -26,10 +28,20 @@ def block_histograms(image: ArrayLike, *, block: tuple[int, int] = (16, 8), stri
     if pixels.shape[0] < height or pixels.shape[1] < width:
         raise InputError(f"the image, of shape {pixels.shape}, is smaller than a block of {block}")
     planes = np.dstack([to_hsv(pixels), to_lab(pixels) / 100 + [0, 0.5, 0.5]]).transpose(2, 0, 1)
-    codes = [*(planes * _BINS).clip(0, _BINS - 1).astype(np.uint8, order="C"), lbp_codes(pixels, uniform=True)]
+    codes = [
+        *(planes * _BINS).clip(0, _BINS - 1).astype(np.uint8, order="C"),
+        lbp_codes(pixels, uniform=True),
+    ]
     side = math.gcd(height, width, stride)  # Blocks are made of squares of this size.
     grid = Grid(pixels.shape[0] // side, pixels.shape[1] // side, side, 0)
-    counts = [code_histograms(plane, grid, side, bins) for plane, bins in zip(codes, [_BINS] * 6 + [59], strict=True)]
+    counts = [
+        code_histograms(plane, grid, side, bins)
+        for plane, bins in zip(codes, [_BINS] * 6 + [59], strict=True)
+    ]
     squares = np.hstack(counts).reshape(grid.rows, grid.columns, -1)
-    windows = np.lib.stride_tricks.sliding_window_view(squares, (height // side, width // side), (0, 1))
-    return np.asarray(np.sqrt(windows[:: stride // side, :: stride // side].mean(axis=(3, 4)))).ravel()
+    windows = np.lib.stride_tricks.sliding_window_view(
+        squares, (height // side, width // side), (0, 1)
+    )
+    return np.asarray(
+        np.sqrt(windows[:: stride // side, :: stride // side].mean(axis=(3, 4)))
+    ).ravel()

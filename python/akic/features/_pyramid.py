@@ -9,7 +9,8 @@ from akic._native.threads import thread_count
 from akic._records import Count, Positive, checked
 
 _TO_WHITE_RELATIVE_XYZ = np.array(
-    [[0.43395, 0.21267, 0.01776], [0.37622, 0.71516, 0.10948], [0.18983, 0.07217, 0.87276]], np.float32
+    [[0.43395, 0.21267, 0.01776], [0.37622, 0.71516, 0.10948], [0.18983, 0.07217, 0.87276]],
+    np.float32,
 )
 _TO_LAB = np.array([[0, 500, 0], [116, -500, 200], [0, 0, -200]], np.float32)
 

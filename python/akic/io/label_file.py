@@ -18,6 +18,11 @@ def _is_flags(column: Column) -> bool:
     return all(cell.casefold() in _FLAGS for cell in column.cells if cell)
 
 
+def _is_signed(column: Column) -> bool:
+    """A column of 1 and -1 is a class, even one that is called "group" or "split"."""
+    return _is_flags(column) and "-1" in column.cells
+
+
 def _splits(column: Column) -> list[str | None] | None:
     """Return each row's split, if the column holds splits."""
     if column.key in ("isvalid", "isval", "istest") and _is_flags(column):
@@ -26,7 +31,7 @@ def _splits(column: Column) -> list[str | None] | None:
     names = {cell: split_name(cell) for cell in set(column.cells) if cell}
     if all(names.values()):
         return [names.get(cell) for cell in column.cells]
-    if column.key == "split":
+    if column.key == "split" and not _is_signed(column):
         odd = some_of(sorted(repr(cell) for cell, name in names.items() if not name))
         raise InputError(f"the split column holds {odd}; use train, val and test")
     return None
@@ -130,7 +135,7 @@ def read_label_file(
     labels = table.column(label_column) if label_column else None
     rest = [column for column in table.columns if column != labels]
 
-    by_name = (column for column in rest if _GROUP_HEADERS.fullmatch(column.key))
+    by_name = (c for c in rest if _GROUP_HEADERS.fullmatch(c.key) and not _is_signed(c))
     groups = table.column(group_column) if group_column else next(by_name, None)
     if groups and (group_column or labels or len(rest) > 1):
         rest = [column for column in rest if column != groups]

@@ -87,7 +87,9 @@ def curved(flat: Space, x: Doubles, geometry: Geometry, radius: float) -> Space:
         return flat
     lengths = np.linalg.norm(flat.embed(x), axis=1)
     size = np.sqrt(np.mean(lengths**2)) if geometry == "elliptic" else lengths.max()
-    return replace(flat, matrix=np.eye(len(flat.matrix) + 1), geometry=geometry, k=radius * (size or 1))
+    return replace(
+        flat, matrix=np.eye(len(flat.matrix) + 1), geometry=geometry, k=radius * (size or 1)
+    )
 
 
 @dataclass(frozen=True)
@@ -108,14 +110,16 @@ class Problem:
         radii = space.radii(z)
         u, slopes = z / radii, np.empty_like(z)
         code = 0 if self.squared else _CODES[space.geometry]
-        loss = core.margin_loss(u, self.targets, rivals, code, space.k, self.mu, slopes, thread_count())
+        loss = core.margin_loss(
+            u, self.targets, rivals, code, space.k, self.mu, slopes, thread_count()
+        )
         if space.geometry != "flat":  # Back through the scaling onto the surface.
             slopes -= np.vecdot(slopes, u)[:, None] * u * (space.signs * space.signs[-1])
             slopes /= radii
         return loss, slopes.T @ p
 
     def solve(self, space: Space, trials: int) -> tuple[Space, int]:
-        """Take steps of a set share of the matrix's norm: longer after a gain, shorter after a loss."""
+        """Step by a share of the matrix's norm, which grows after a gain and halves otherwise."""
         p, step, trial, moved = space.homogeneous(self.x), _FIRST_STEP, 0, True
         for trial in range(1, trials + 1):
             if moved and trial % _REFRESH == 1:
@@ -133,7 +137,11 @@ class Problem:
         return space, trial
 
 
-def accuracy(space: Space, x: Doubles, labels: Indices, train: Indices, test: Indices, votes: int) -> float:
+def accuracy(
+    space: Space, x: Doubles, labels: Indices, train: Indices, test: Indices, votes: int
+) -> float:
     """Return the share of `test` that a vote of their nearest in `train` gets right."""
     u = space.embed(x)
-    return float(np.mean(vote(labels[train][space.nearest(u[test], u[train], votes)[0]]) == labels[test]))
+    return float(
+        np.mean(vote(labels[train][space.nearest(u[test], u[train], votes)[0]]) == labels[test])
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from akic._arrays import Array, Doubles
@@ -52,7 +51,7 @@ class MetricClassifier(ImageEstimator):
         self.progress = progress
 
     def transform(self, images: Images, *, inputs: Inputs | None = None) -> Doubles:
-        """Embed images for a Euclidean search index, such as `akic.retrieval.Index.from_vectors`."""
+        """Embed images for a Euclidean search index, such as `akic.retrieval.Index`."""
         check_is_fitted(self)
 
         def embed(vectors: Sequence[Array]) -> Doubles:
@@ -63,8 +62,14 @@ class MetricClassifier(ImageEstimator):
     def _train(self, examples: Examples, runtime: Runtime) -> Trained:
         recipe, seed = chosen_recipe(self.preset, self.recipe), seed_of(self.random_state)
         with open_store(self.cache) as store:
-            return MetricTraining(recipe, seed, self.dimensions, Learner(self.geometry)).run(examples, store, runtime)
+            return MetricTraining(recipe, seed, self.dimensions, Learner(self.geometry)).run(
+                examples, store, runtime
+            )
 
     @classmethod
     def _settings(cls, model: MetricModel) -> dict[str, Any]:
-        return {"recipe": model.recipe, "geometry": model.space.geometry, "dimensions": len(model.space.mean)}
+        return {
+            "recipe": model.recipe,
+            "geometry": model.space.geometry,
+            "dimensions": len(model.space.mean),
+        }

@@ -71,11 +71,13 @@ class EHLMNN(_LargeMargin):
     def fit(self, X: ArrayLike, y: ArrayLike, views: ArrayLike | None = None) -> Self:
         """Learn the distance. With `views`, such as cameras, only other views supply rivals."""
         shared = self.init, self.n_neighbors, self.mu, self.max_iter, seed_of(self.random_state)
-        _, self.geometry_, self.radius_ = self._fit(Learner(self.geometry, self.radius, *shared), X, y, views)
+        _, self.geometry_, self.radius_ = self._fit(
+            Learner(self.geometry, self.radius, *shared), X, y, views
+        )
         return self
 
     def clipped(self, X: ArrayLike) -> Array:
-        """Return which samples are outside the hyperbolic domain, and are measured from its edge."""
+        """Return which samples lie outside the hyperbolic domain, and are moved to its edge."""
         x = self._rows(X)
         return self.space_.clipped(x)
 
@@ -87,7 +89,13 @@ class LMNN(_LargeMargin):
     """
 
     def __init__(
-        self, n_neighbors: int = 3, *, init: Init = "auto", mu: float = 1.0, max_iter: int = 100, random_state: Any = 0
+        self,
+        n_neighbors: int = 3,
+        *,
+        init: Init = "auto",
+        mu: float = 1.0,
+        max_iter: int = 100,
+        random_state: Any = 0,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.init = init

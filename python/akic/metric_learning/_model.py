@@ -13,11 +13,15 @@ from akic.models.reduction import Reduction
 _NEIGHBOURS = 3
 
 
-def class_scores(space: Space, u: Doubles, gallery: Doubles, labels: Indices, classes: int) -> Doubles:
+def class_scores(
+    space: Space, u: Doubles, gallery: Doubles, labels: Indices, classes: int
+) -> Doubles:
     """Score each class by minus the mean distance to its nearest samples, relative to the best."""
     distances = np.full((len(u), classes), np.inf)
     for label in np.unique(labels):
-        distances[:, label] = space.nearest(u, gallery[labels == label], _NEIGHBOURS)[1].mean(axis=1)
+        distances[:, label] = space.nearest(u, gallery[labels == label], _NEIGHBOURS)[1].mean(
+            axis=1
+        )
     nearest = distances.min(axis=1, keepdims=True)
     return np.asarray(np.maximum(1 - 10 * (distances - nearest) / (nearest + 1e-9), -30))
 
@@ -35,4 +39,6 @@ class MetricModel(ImageModel):
         return self.space.embed(self.reduction.apply(vectors).astype(np.float64))
 
     def score_vectors(self, vectors: Sequence[Array]) -> Doubles:
-        return class_scores(self.space, self.embed(vectors), self.gallery, self.labels, len(self.classes))
+        return class_scores(
+            self.space, self.embed(vectors), self.gallery, self.labels, len(self.classes)
+        )

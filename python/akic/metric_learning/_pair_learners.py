@@ -28,7 +28,9 @@ class _PairLearner(MetricLearner, ABC):
     def fit(self, X: ArrayLike, y: ArrayLike, views: ArrayLike | None = None) -> Self:
         """Learn from the pairs of labelled samples; with `views`, from those across two views."""
         x, labels = self._labelled(X, y)
-        self._keep(self._learned(LabelledPairs(x, labels, as_codes(views, "views", len(x)))), x, labels)
+        self._keep(
+            self._learned(LabelledPairs(x, labels, as_codes(views, "views", len(x)))), x, labels
+        )
         return self
 
     def fit_pairs(self, X: ArrayLike, Y: ArrayLike, same: ArrayLike) -> Self:
@@ -79,7 +81,7 @@ class KISSME(_ByScatters):
 
 
 class XQDA(_ByScatters):
-    """KISSME in the directions where different pairs scatter more than same ones (Liao et al., 2015).
+    """KISSME along the axes where different pairs scatter more than same ones (Liao et al., 2015).
 
     `ridge` is as in `Mahalanobis`.
     """
@@ -92,7 +94,7 @@ class XQDA(_ByScatters):
 
 def _root(matrix: Doubles) -> Doubles:
     values, vectors = np.linalg.eigh(matrix)
-    kept = max(1, np.count_nonzero(values > 1e-12 * values[-1]))
+    kept = max(1, int(np.count_nonzero(values > 1e-12 * values[-1])))
     return np.asarray(vectors[:, -kept:] * np.sqrt(np.maximum(values[-kept:], 0)))
 
 
@@ -105,7 +107,13 @@ class ITML(_PairLearner):
     """
 
     def __init__(
-        self, n_neighbors: int = 3, *, gamma: float = 1.0, n_pairs: int = 500, max_iter: int = 30, random_state: Any = 0
+        self,
+        n_neighbors: int = 3,
+        *,
+        gamma: float = 1.0,
+        n_pairs: int = 500,
+        max_iter: int = 30,
+        random_state: Any = 0,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.gamma = gamma
@@ -114,7 +122,10 @@ class ITML(_PairLearner):
         self.random_state = random_state
 
     def _factor(self, pairs: Pairs, points: Doubles) -> Doubles:
-        gamma, rng = checked("gamma", self.gamma, Positive), generator("itml", seed_of(self.random_state))
+        gamma, rng = (
+            checked("gamma", self.gamma, Positive),
+            generator("itml", seed_of(self.random_state)),
+        )
         a, b, same = pairs.drawn(checked("n_pairs", self.n_pairs, Count), rng)
         apart = (points[a] != points[b]).any(axis=1)
         differences, signs = (points[a] - points[b])[apart], np.where(same[apart], 1.0, -1.0)
@@ -122,7 +133,7 @@ class ITML(_PairLearner):
         if len(signs) == 0:
             return matrix
         low, high = np.percentile(np.vecdot(differences, differences), [5, 95])
-        bounds, duals = np.where(signs > 0, low, high).tolist(), np.zeros(len(signs))
+        bounds, duals = [low if sign > 0 else high for sign in signs], np.zeros(len(signs))
         with serial_blas:
             for self.n_iter_ in range(1, checked("max_iter", self.max_iter, Count) + 1):  # noqa: B020
                 before = duals.copy()
@@ -132,7 +143,13 @@ class ITML(_PairLearner):
                     step = min(duals[i], sign * gamma / (gamma + 1) * (1 / p - 1 / bounds[i]))
                     duals[i] -= step
                     bounds[i] /= 1 + sign * step * bounds[i] / gamma
-                    blas.dger(sign * step / (1 - sign * step * p), pulled, pulled, a=matrix, overwrite_a=True)
+                    blas.dger(
+                        sign * step / (1 - sign * step * p),
+                        pulled,
+                        pulled,
+                        a=matrix,
+                        overwrite_a=True,
+                    )
                 if np.abs(duals - before).sum() <= 1e-3 * np.abs(before).sum():
                     break
         return _root(matrix)

@@ -22,7 +22,7 @@ class Pairs(ABC):
 
     @abstractmethod
     def drawn(self, count: int, rng: np.random.Generator) -> tuple[Indices, Indices, Array]:
-        """Return up to about `count` pairs of each kind: two rows, and whether they are the same."""
+        """Return up to `count` pairs of each kind: two rows, and whether they are the same."""
 
     def reduced(self) -> tuple[Doubles, Doubles, Doubles]:
         """Return the mean, a basis of the samples' span, and the samples in it."""
@@ -65,7 +65,9 @@ class LabelledPairs(Pairs):
         mates = order[(np.cumsum(sizes) - sizes)[own] + rng.integers(sizes[own])]
         a, b = np.r_[first, first], np.r_[mates, rng.integers(len(order), size=len(first))]
         views = np.arange(len(order)) if self.views is None else self.views
-        pairs = rng.permutation(np.unique(np.sort([a, b], axis=0)[:, views[a] != views[b]], axis=1).T)
+        pairs = rng.permutation(
+            np.unique(np.sort([a, b], axis=0)[:, views[a] != views[b]], axis=1).T
+        )
         same = self.labels[pairs[:, 0]] == self.labels[pairs[:, 1]]
         kept = np.where(same, np.cumsum(same), np.cumsum(~same)) <= count
         return pairs[kept, 0], pairs[kept, 1], same[kept]
@@ -82,14 +84,18 @@ class GivenPairs(Pairs):
         x, flags = as_matrix(X, "X", np.float64), as_flags(same, "same")
         y = as_matrix(Y, "Y", np.float64, columns=x.shape[1])
         if not (len(x),) == (len(y),) == flags.shape:
-            raise InputError(f"X, Y and same need a row for each pair: {len(x)}, {len(y)}, {flags.shape}")
+            raise InputError(
+                f"X, Y and same need a row for each pair: {len(x)}, {len(y)}, {flags.shape}"
+            )
         if not ((flags > 0).any() and (flags < 0).any()):
             raise InputError("both same and different pairs are needed")
         return cls(np.vstack([x[flags != 0], y[flags != 0]]), flags[flags != 0] > 0)
 
     def scatters(self, points: Doubles) -> tuple[Doubles, Doubles]:
         differences = np.subtract(*np.split(points, 2))
-        same, different = (d.T @ d / len(d) for d in (differences[self.same], differences[~self.same]))
+        same, different = (
+            d.T @ d / len(d) for d in (differences[self.same], differences[~self.same])
+        )
         return same, different
 
     def drawn(self, count: int, rng: np.random.Generator) -> tuple[Indices, Indices, Array]:

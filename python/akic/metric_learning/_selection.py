@@ -10,11 +10,22 @@ from akic._arrays import Doubles, Indices
 from akic._errors import InputError
 from akic._records import Count, Natural, NonNegative, Positive, Record, checked, generator
 from akic._runtime import Runtime, serial_blas
-from akic.metric_learning._descent import Problem, Start, accuracy, curved, starting_space, target_neighbours
+from akic.metric_learning._descent import (
+    Problem,
+    Start,
+    accuracy,
+    curved,
+    starting_space,
+    target_neighbours,
+)
 from akic.metric_learning._space import DOMAIN, Geometry, Space
 
 # In order of preference: a later one must be better by more than noise.
-_RADII: dict[Geometry, tuple[float, ...]] = {"flat": (1,), "elliptic": (3, 1, 0.5), "hyperbolic": (4, 1.5)}
+_RADII: dict[Geometry, tuple[float, ...]] = {
+    "flat": (1,),
+    "elliptic": (3, 1, 0.5),
+    "hyperbolic": (4, 1.5),
+}
 _FOLDS, _MOST_SAMPLES = 3, 1000
 
 
@@ -43,7 +54,9 @@ class Learner(Record):
             if self.geometry in ("auto", "hyperbolic") and self.radius * DOMAIN <= 1:
                 raise InputError("a hyperbolic radius must be above 1.02, to hold all the samples")
 
-    def fit(self, x: Doubles, labels: Indices, views: Indices | None, choice: Choice) -> tuple[Space, int]:
+    def fit(
+        self, x: Doubles, labels: Indices, views: Indices | None, choice: Choice
+    ) -> tuple[Space, int]:
         """Return the learned space, and the number of trial steps."""
         targets = target_neighbours(x, labels, self.n_neighbors)
         with serial_blas:
@@ -57,7 +70,11 @@ class Learner(Record):
         geometries = list(_RADII) if self.geometry == "auto" else [self.geometry]
         validation = _Validation.of(self, x, labels)
         start = validation.best([Choice(start, "flat", 1) for start in starts]).start
-        shapes = [(g, r) for g in geometries for r in (_RADII[g] if self.radius is None else [self.radius])]
+        shapes = [
+            (g, r)
+            for g in geometries
+            for r in (_RADII[g] if self.radius is None else [self.radius])
+        ]
         return validation.best([Choice(start, *shape) for shape in shapes])
 
 
@@ -75,14 +92,21 @@ class _Validation:
         # Of many small classes, whole ones are taken, so that samples keep their neighbours.
         order = np.lexsort((rng.random(len(x)), rng.permutation(labels.max() + 1)[labels]))
         run = np.arange(len(x)) // (2 * _FOLDS)
-        rows = order[np.sort(np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")[:_MOST_SAMPLES])]
+        rows = order[
+            np.sort(np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")[:_MOST_SAMPLES])
+        ]
         return cls(learner, x[rows], labels[rows], np.arange(len(rows)) % _FOLDS, {})
 
     def _correct(self, choices: list[Choice], task: int) -> float:
         held = self.folds == task % _FOLDS
         train, test = np.flatnonzero(~held), np.flatnonzero(held)
-        space, _ = self.learner.fit(self.x[train], self.labels[train], None, choices[task // _FOLDS])
-        votes = min(self.learner.n_neighbors, int(np.median(np.bincount(self.labels[train])[self.labels[train]])))
+        space, _ = self.learner.fit(
+            self.x[train], self.labels[train], None, choices[task // _FOLDS]
+        )
+        votes = min(
+            self.learner.n_neighbors,
+            int(np.median(np.bincount(self.labels[train])[self.labels[train]])),
+        )
         return len(test) * accuracy(space, self.x, self.labels, train, test, votes)
 
     def best(self, choices: list[Choice]) -> Choice:

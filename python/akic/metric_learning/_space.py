@@ -35,7 +35,7 @@ class Space(Record):
     @property
     def signs(self) -> Doubles:
         """The diagonal of the inner product between embedded points."""
-        return np.r_[np.ones(len(self.matrix) - 1), -1.0 if self.geometry == "hyperbolic" else 1.0]
+        return np.append(np.ones(len(self.matrix) - 1), -1 if self.geometry == "hyperbolic" else 1)
 
     def homogeneous(self, x: Doubles) -> Doubles:
         """Return p."""
@@ -117,7 +117,7 @@ class Space(Record):
         return result
 
     def nearest(self, u: Doubles, gallery: Doubles, count: int) -> tuple[Indices, Doubles]:
-        """Return the nearest of the embedded `gallery` to each embedded point, and their distances."""
+        """Return each embedded point's nearest in the embedded `gallery`, and their distances."""
         count = min(count, len(gallery))
         found, chords = np.empty((len(u), count), np.intp), np.empty((len(u), count))
         for part in batches(len(u), _VALUES_PER_BLOCK // len(gallery)):

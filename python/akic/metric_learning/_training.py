@@ -19,7 +19,9 @@ from akic.models.training import Examples, Trained, held_out_scores, prepare
 
 def block_histogram_recipe(descriptor: BlockHistograms | None = None) -> Recipe:
     """Return the recipe of HSV, Lab and LBP block histograms. The default size suits people."""
-    blocks = Channel("blocks", descriptor or BlockHistograms(), encoder=Mean(), dimensions=0, located=False)
+    blocks = Channel(
+        "blocks", descriptor or BlockHistograms(), encoder=Mean(), dimensions=0, located=False
+    )
     return Recipe((blocks,), min_pixels=1, sample_images=1)
 
 
@@ -44,7 +46,9 @@ class MetricTraining:
 
             def score(train: Indices, test: Indices) -> Doubles:
                 own = learner.fit(x[train], labels[train], None, choice)[0]
-                return class_scores(own, own.embed(x[test]), own.embed(x[train]), labels[train], count)
+                return class_scores(
+                    own, own.embed(x[test]), own.embed(x[train]), labels[train], count
+                )
 
             held_out = held_out_scores(targets, score, self.seed, runtime)
             space = learner.fit(x, labels, None, choice)[0]

@@ -60,7 +60,13 @@ class ImageModel(Record, ABC):
         archive.save(path, self.system, self)
 
     def stream(
-        self, images: Iterable[ImageLike] | None, inputs: Inputs, runtime: Runtime, total: int, finish: Finish | None = None) -> Iterator[Scored]:
+        self,
+        images: Iterable[ImageLike] | None,
+        inputs: Inputs,
+        runtime: Runtime,
+        total: int,
+        finish: Finish | None = None,
+    ) -> Iterator[Scored]:
         """Score about `total` images in order, holding only a few at a time.
 
         `finish` takes the place of `score_vectors`.
@@ -92,7 +98,11 @@ class ImageModel(Record, ABC):
         return results()  # Bad inputs have been refused by now, before any output is opened.
 
     def scores(
-        self, images: Sequence[ImageLike] | None, inputs: Inputs, runtime: Runtime, finish: Finish | None = None
+        self,
+        images: Sequence[ImageLike] | None,
+        inputs: Inputs,
+        runtime: Runtime,
+        finish: Finish | None = None,
     ) -> Doubles:
         """Return (samples, classes) scores. An image that cannot be read is an error."""
         rows = []
@@ -103,7 +113,12 @@ class ImageModel(Record, ABC):
         return np.array(rows) if rows else np.empty((0, len(self.classes)))
 
     def _score_batch(
-        self, batch: list[tuple[int, Any]], given: Sequence[Any], functions: Functions, finish: Finish) -> list[Scored]:
+        self,
+        batch: list[tuple[int, Any]],
+        given: Sequence[Any],
+        functions: Functions,
+        finish: Finish,
+    ) -> list[Scored]:
         encode = self.extractor.encoder(functions) if self.extractor else lambda image: []
         results: dict[int, Doubles | InputError] = {}
         encoded: dict[int, list[Array]] = {}

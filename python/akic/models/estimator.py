@@ -145,7 +145,9 @@ class ImageEstimator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             show_progress=sys.stderr.isatty() if self.progress is None else self.progress
         )
 
-    def _scores(self, images: Images, inputs: Inputs | None, finish: Finish | None = None) -> Doubles:
+    def _scores(
+        self, images: Images, inputs: Inputs | None, finish: Finish | None = None
+    ) -> Doubles:
         check_is_fitted(self)
         with using_threads(self.threads):
             return self.model_.scores(_listed(images), inputs or {}, self._runtime(), finish)

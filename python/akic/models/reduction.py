@@ -22,7 +22,9 @@ class Reduction(Record):
     @classmethod
     def fit(cls, channels: Sequence[StoredVectors], order: Indices, dimensions: int) -> Self:
         """Fit to the first samples in `order`, which should be as good as random."""
-        count = min(_SAMPLE_ROWS, max(dimensions, _SAMPLE_BYTES // (4 * sum(c.width for c in channels))))
+        count = min(
+            _SAMPLE_ROWS, max(dimensions, _SAMPLE_BYTES // (4 * sum(c.width for c in channels)))
+        )
         sample = [channel[order[:count]].read() for channel in channels]
         spreads = [np.sqrt(rows[:256].var(axis=0, dtype=np.float64).sum()) for rows in sample]
         scales = tuple(float(1 / spread) if spread else 0.0 for spread in spreads)
@@ -34,8 +36,12 @@ class Reduction(Record):
 
     def apply_stored(self, channels: Sequence[StoredVectors]) -> Floats:
         parts = batches(len(channels[0]), _BLOCK_BYTES // (4 * sum(c.width for c in channels)))
-        return np.vstack([self.apply([channel[part].read() for channel in channels]) for part in parts])
+        return np.vstack(
+            [self.apply([channel[part].read() for channel in channels]) for part in parts]
+        )
 
 
 def _joined(vectors: Sequence[Array], scales: Sequence[float]) -> Floats:
-    return np.hstack([rows * np.float32(scale) for rows, scale in zip(vectors, scales, strict=True)])
+    return np.hstack(
+        [rows * np.float32(scale) for rows, scale in zip(vectors, scales, strict=True)]
+    )

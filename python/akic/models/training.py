@@ -11,7 +11,6 @@ from akic._arrays import Array, Doubles, Floats, Indices
 from akic._errors import InputError
 from akic._records import fingerprint
 from akic._runtime import Runtime, batches, serial_blas
-from akic.fusion._calibration import Calibration
 from akic.channels._encoding import Encoded, encode_corpus
 from akic.channels._extractor import Extractor
 from akic.channels._fitting import fit_extractor
@@ -19,6 +18,7 @@ from akic.channels._inputs import InputCoder, Inputs, aligned, require_inputs, w
 from akic.channels._picture import Framing, ImageLike
 from akic.channels._recipe import Recipe
 from akic.channels._survey import Corpus, readable, survey
+from akic.fusion._calibration import Calibration
 from akic.fusion._fit import HeldOut
 from akic.fusion._targets import Targets, learnable
 from akic.io.dataset import Dataset

@@ -1,3 +1,4 @@
+from ._bottleneck import cluster_gaussians as cluster_gaussians
 from ._estimators import GaussianMixture as GaussianMixture
 from ._estimators import KMeans as KMeans
 from ._kmeans import Codebook as Codebook

@@ -1,0 +1,58 @@
+"""A bag of Gaussians as the clusters that its members fall into."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from akic._arrays import Doubles, Floats
+from akic._records import Count, Positive, checked
+from akic.encoding._encoders import Encoder, Words, shares
+from akic.vocabulary._bottleneck import Partitions, cluster_gaussians, moments_of
+from akic.vocabulary._pooling import Pooling
+
+
+class Bottleneck(Words):
+    sizes: tuple[int, ...]
+
+    def fit(self, rows: Floats, rng: np.random.Generator) -> Partitions:
+        return cluster_gaussians(rows, self.sizes, rng)
+
+
+class BagCode(Encoder):
+    """For each number of `clusters`, an entry for each cluster of Gaussians, side by side.
+
+    A "binary" entry is 1 if the cluster is the nearest of some Gaussian of the bag. A "soft" one is
+    the square root of the bag's weight in it, where a Gaussian is shared by exp(-KL / `softness`).
+    """
+
+    clusters: tuple[int, ...] = (16, 32, 64, 128, 256)
+    coding: Literal["soft", "binary"] = "soft"
+    softness: Positive = 1.0
+    kind: Literal["bag_code"] = "bag_code"
+    in_bytes: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(
+            self, "clusters", tuple(checked("clusters", n, Count) for n in self.clusters or [0])
+        )
+
+    @property
+    def words(self) -> Words:
+        return Bottleneck(max(self.clusters), self.clusters)
+
+    def sums(self, vocabulary: Partitions, rows: Floats, pooling: Pooling) -> Doubles:
+        moments, parts = moments_of(rows), []
+        for level in vocabulary.levels:
+            excess = level.costs(moments)
+            excess -= excess.min(axis=1, keepdims=True)
+            odds = np.exp(-excess / self.softness) if self.coding == "soft" else excess == 0
+            parts.append(odds / odds.sum(axis=1, keepdims=True))
+        members = pooling.members(len(rows)) * rows[:, 0]
+        return np.column_stack([members.sum(axis=1), members @ np.hstack(parts)])
+
+    def vectors(self, vocabulary: Partitions, sums: Doubles, regions: Doubles) -> Floats:
+        totals = regions @ sums
+        if self.coding == "binary":
+            return (totals[:, 1:] > 1e-9).astype(np.float32)
+        return np.sqrt(shares(np.maximum(totals[:, 1:], 0), totals[:, :1]))

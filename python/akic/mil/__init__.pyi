@@ -1,0 +1,11 @@
+from ._apr import APR as APR
+from ._citation import CitationKNN as CitationKNN
+from ._density import EMDD as EMDD
+from ._density import DiverseDensity as DiverseDensity
+from ._embedded import CCE as CCE
+from ._embedded import MiFV as MiFV
+from ._generators import blob_bag as blob_bag
+from ._graph import MiGraph as MiGraph
+from ._mi_svm import MiSVM as MiSVM
+from ._scene_classifier import SceneClassifier as SceneClassifier
+from ._training import scene_recipe as scene_recipe

@@ -1,0 +1,101 @@
+"""One-against-one SVMs with RBF kernels, on stretches of a bag's vector, and their vote."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from akic._arrays import Array, Doubles, Floats, Indices
+from akic._native.threads import raise_if_cancelled
+from akic._records import Record
+from akic.fusion._learners import Svm
+from akic.kernels._distances import pairwise_distances
+
+
+def rbf_kernel(x: Array, y: Array, gamma: float) -> Array:
+    return np.asarray(np.exp(np.float32(-gamma) * pairwise_distances(x, y, metric="sqeuclidean")))
+
+
+def inverse_spread(x: Array) -> float:
+    """Return 1 over the mean squared distance between the rows."""
+    return 1 / (2 * float(x.var(axis=0, dtype=np.float64).sum()) or 1.0)
+
+
+class Duels(Record):
+    """An SVM for each pair of classes."""
+
+    labels: Indices
+    strengths: Doubles
+    """(samples, classes): a sample's dual coefficient against each other class."""
+    biases: Doubles
+    """(classes, classes), in favour of the row."""
+
+    @classmethod
+    def fit(cls, kernel: Array, labels: Indices, classes: int, cost: float) -> Self:
+        svm, present = Svm(len(kernel), cost), np.bincount(labels, minlength=classes) > 0
+        svm.load(kernel[None], np.ones(1))
+        strengths = np.zeros((len(kernel), classes))
+        biases = np.subtract.outer(present, present, dtype=np.float64)  # An absent class loses.
+        for a, b in combinations(np.flatnonzero(present), 2):
+            raise_if_cancelled()
+            dual, bias = svm.fit((labels == a).astype(np.int8) - (labels == b))
+            strengths[:, b] += np.maximum(dual, 0)
+            strengths[:, a] -= np.minimum(dual, 0)
+            biases[a, b], biases[b, a] = bias, -bias
+        return cls(labels, strengths, biases)
+
+    def margins(self, kernel: Array) -> Doubles:
+        """Return (samples, classes): each class's score against its closest rival."""
+        members = (self.labels == label for label in range(len(self.biases)))
+        support = np.stack([kernel[:, own] @ self.strengths[own] for own in members], axis=1)
+        duels = support - support.transpose(0, 2, 1) + self.biases
+        return np.asarray((duels + np.diag(np.full(len(self.biases), np.inf))).min(axis=2))
+
+
+class Ensemble(Record):
+    """A classifier for each stretch of the vectors, or one on the mean of their kernels."""
+
+    vectors: Floats
+    widths: tuple[int, ...]
+    gammas: tuple[float, ...]
+    vote: bool
+    members: tuple[Duels, ...] = ()
+
+    @classmethod
+    def fit(
+        cls,
+        vectors: Floats,
+        widths: Sequence[int],
+        labels: Indices,
+        classes: int,
+        cost: float,
+        *,
+        vote: bool,
+    ) -> Self:
+        empty = cls(
+            vectors, tuple(widths), tuple(map(inverse_spread, _stretches(vectors, widths))), vote
+        )
+        members = (Duels.fit(kernel, labels, classes, cost) for kernel in empty._kernels(vectors))
+        return replace(empty, members=tuple(members))
+
+    def _kernels(self, vectors: Array) -> Iterator[Array]:
+        parts = _stretches(vectors, self.widths), _stretches(self.vectors, self.widths)
+        kernels = map(rbf_kernel, *parts, self.gammas)
+        return kernels if self.vote else iter([reduce(np.add, kernels) / len(self.gammas)])
+
+    def scores(self, vectors: Floats) -> Doubles:
+        # In float32, a sample's scores would depend on how many are taken at once.
+        kernels = self._kernels(vectors.astype(np.float64))
+        margins = np.array(list(map(Duels.margins, self.members, kernels)))
+        if not self.vote:
+            return np.asarray(margins[0])
+        # Margins only break ties.
+        votes = (margins == margins.max(axis=2, keepdims=True)).sum(axis=0)
+        return np.asarray((votes + np.tanh(margins.mean(axis=0)) / 2) / len(self.members))
+
+
+def _stretches(vectors: Array, widths: Sequence[int]) -> list[Array]:
+    return np.split(vectors, np.cumsum(widths[:-1], dtype=int), axis=1)

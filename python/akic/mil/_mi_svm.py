@@ -1,0 +1,93 @@
+"""mi-SVM."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from akic._arrays import Array, Doubles, Flags, Indices
+from akic._native.threads import raise_if_cancelled
+from akic._records import Count, Positive, checked
+from akic._runtime import batches
+from akic.fusion._learners import Svm
+from akic.mil._bags import Bags, InstanceClassifier, Scaling
+from akic.mil._ensemble import inverse_spread, rbf_kernel
+
+_ADDED = 1000  # Instances that may join the working set at a time.
+_SLACK = 0.01
+_VALUES_PER_BLOCK = 2**20
+
+
+class Machine(NamedTuple):
+    support: Array
+    dual: Doubles
+    bias: float
+    gamma: float
+
+    def __call__(self, x: Array) -> Doubles:
+        parts = batches(len(x), _VALUES_PER_BLOCK // len(self.dual))
+        return self.bias + np.concatenate(
+            [rbf_kernel(x[p], self.support, self.gamma) @ self.dual for p in parts]
+        )
+
+
+def _solve(
+    x: Array, flags: Flags, working: Indices, gamma: float, cost: float
+) -> tuple[Machine, Doubles, Indices]:
+    """Return the SVM of all instances, its scores and its support, from small kernels alone.
+
+    The working set grows by the worst violators of the margin until there are none.
+    """
+    while True:
+        raise_if_cancelled()
+        svm = Svm(len(working), cost)
+        svm.load(rbf_kernel(x[working], x[working], gamma)[None], np.ones(1))
+        dual, bias = svm.fit(flags[working])
+        machine = Machine(x[working[dual != 0]], dual[dual != 0], bias, gamma)
+        scores = machine(x)
+        violators = np.setdiff1d(np.flatnonzero(flags * scores < 1 - _SLACK), working)
+        if len(violators) == 0:
+            return machine, scores, working[dual != 0]
+        working = np.r_[working, violators[np.argsort((flags * scores)[violators])[:_ADDED]]]
+
+
+class MiSVM(InstanceClassifier):
+    """An RBF SVM on instances, whose labels in positive bags it learns too (Andrews et al., 2002).
+
+    Parameters
+    ----------
+    C : float
+    gamma : float
+        In units of 1 over the mean squared distance between instances.
+    max_iter : int
+        Rounds of relabelling.
+    scaling : as in `APR`
+    """
+
+    def __init__(
+        self,
+        C: float = 10.0,
+        *,
+        gamma: float = 1.0,
+        max_iter: int = 50,
+        scaling: Scaling = "standard",
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.max_iter = max_iter
+        self.scaling = scaling
+
+    def _concept(self, bags: Bags, positive: Array) -> Machine:
+        gamma = checked("gamma", self.gamma, Positive) * inverse_spread(bags.x)
+        cost, x = checked("C", self.C, Positive), bags.x.astype(np.float32)
+        free = yes = positive[bags.owners]
+        working = np.arange(0, len(x), -(-len(x) // _ADDED))
+        for _ in range(checked("max_iter", self.max_iter, Count)):
+            flags = np.where(yes, 1, -1).astype(np.int8)
+            working = np.union1d(working, [yes.argmax(), yes.argmin()])
+            machine, scores, working = _solve(x, flags, working, gamma, cost)
+            before, yes = yes, free & (scores > 0)
+            yes[bags.best(scores)[positive]] = True
+            if (yes == before).all():
+                break
+            working = np.union1d(working, np.flatnonzero(flags * scores < 1.1))
+        return machine

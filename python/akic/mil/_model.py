@@ -1,0 +1,18 @@
+"""The fitted scene classifier."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from akic._arrays import Array, Doubles
+from akic.mil._ensemble import Ensemble
+from akic.models.base import ImageModel
+
+
+class SceneModel(ImageModel):
+    ensemble: Ensemble
+    system: ClassVar[str] = "mil"
+
+    def score_vectors(self, vectors: Sequence[Array]) -> Doubles:
+        return self.ensemble.scores(np.hstack(vectors, dtype=np.float32))

@@ -1,0 +1,48 @@
+"""Finding resized and recompressed copies, by comparing tiny thumbnails."""
+
+import numpy as np
+
+from akic._arrays import Array, Floats, Indices
+from akic._runtime import batches
+from akic.channels._picture import Framing, ImageLike
+from akic.features._pyramid import resized, to_rgb
+
+NEAR_DUPLICATE = 0.12
+"""Copies are nearer than this, relative to their contrast, and different photographs are not."""
+_SIDE = 12
+_LEAST_CONTRAST = 40.0  # The norm of two grey levels of noise.
+
+
+def signature(image: ImageLike) -> Array:
+    """Return 12 x 12 pixels, as bytes."""
+    pixels = to_rgb(resized(Framing(1, 10_000).load(image), _SIDE, _SIDE))
+    return np.rint(255 * pixels.clip(0, 1)).astype(np.uint8).ravel()
+
+
+def comparable(signatures: Array) -> Floats:
+    """Scale signatures to a contrast of 1. A last column keeps flat images of two greys apart."""
+    means = signatures.mean(axis=1, keepdims=True, dtype=np.float32)
+    centred = np.hstack([signatures - means, (means - 128) / 4])
+    return np.asarray(
+        centred / np.hypot(np.linalg.norm(centred, axis=1, keepdims=True), _LEAST_CONTRAST)
+    )
+
+
+def linked_groups(points: Floats, within: float) -> list[Indices]:
+    """Return the groups of rows that are linked by distances of at most `within`."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    n, halves = len(points), np.vecdot(points, points) / 2
+    groups, blocks = np.arange(n), batches(n, 2048)
+    for i, a in enumerate(blocks):
+        links, reach = [], (halves[a] - (within**2 + 1e-5) / 2)[:, None]
+        for b in blocks[: i + 1]:
+            rows, columns = np.nonzero(points[a] @ points[b].T - halves[b] >= reach)
+            links.append(np.unique(groups[rows + a.start] * n + groups[columns + b.start]))
+        ends = np.divmod(np.concatenate(links), n)
+        graph = coo_array((np.ones(len(ends[0])), ends), shape=(n, n))
+        groups = connected_components(graph, directed=False)[1].astype(np.int64)[groups]
+    order = np.argsort(groups, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    return [rows for rows in members if len(rows) > 1]

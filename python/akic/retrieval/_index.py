@@ -1,0 +1,146 @@
+"""A searchable collection: a short vector for each image, and the way to make more."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from akic._arrays import Array, Floats, Indices, as_matrix
+from akic._errors import InputError
+from akic._records import Count, NonNegative, Record, checked
+from akic.channels._extractor import Extractor
+from akic.channels._picture import inspect, is_path
+from akic.channels._recipe import Recipe
+from akic.io import archive
+from akic.io.files import PathLike
+from akic.models.reduction import Reduction
+from akic.retrieval._collection import Collection, least
+from akic.retrieval._duplicates import NEAR_DUPLICATE, comparable, linked_groups, signature
+
+
+def unit_rows(rows: Floats) -> Floats:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.where(lengths > 0, lengths, 1))
+
+
+class Embedding(Record):
+    """The way from an image to its vector."""
+
+    recipe: Recipe
+    extractor: Extractor
+    reduction: Reduction
+    dimensions: int
+    """As many as were asked for; few images give fewer."""
+    learned_from: int
+    """So many images."""
+
+    def of(self, image: Any) -> Floats:
+        return np.asarray(unit_rows(self.reduction.apply(self.extractor.encode([image], {})))[0])
+
+
+class Index(Record):
+    """Vectors to search in. `build_index` and `from_vectors` make one, and `akic.load` reads one.
+
+    Distances are Euclidean, in units of the root-mean-square distance between two rows.
+    """
+
+    vectors: Floats
+    root: str = ""
+    names: tuple[str, ...] = ()
+    """Each row's file, relative to `root`."""
+    keys: tuple[str, ...] = ()
+    """A hash of each row's image, where that is known."""
+    embedding: Embedding | None = None
+    signatures: Array | None = None
+    """Tiny thumbnails, for finding copies."""
+
+    @classmethod
+    def from_vectors(cls, vectors: ArrayLike, paths: Iterable[PathLike] | None = None) -> Self:
+        """Index your own (n, d) vectors, with the image file of each if there are any."""
+        if len(matrix := as_matrix(vectors, "vectors")) == 0:
+            raise InputError("there are no vectors to search in")
+        if paths is None:
+            return cls(matrix)
+        root, names = rooted(list(paths))
+        if len(names) != len(matrix):
+            raise InputError(f"there are {len(names)} paths for {len(matrix)} vectors")
+        return cls(matrix, root, names)
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __repr__(self) -> str:
+        return f"<Index of {len(self)} vectors of {self.vectors.shape[1]} values>"
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """Each row's image file."""
+        return [Path(self.root, name) for name in self.names]
+
+    @cached_property
+    def collection(self) -> Collection:
+        return Collection(self.vectors)
+
+    def save(self, path: PathLike) -> None:
+        """Write the index to one .npz file. It contains no pickle."""
+        archive.save(path, "retrieval", self)
+
+    def vector_of(self, query: Any) -> Floats:
+        """Return the vector for a row number, a vector, or an image's path or array."""
+        if isinstance(query, Integral):
+            if not 0 <= int(query) < len(self):
+                raise InputError(f"the query row must be from 0 to {len(self) - 1}, not {query}")
+            return np.asarray(self.vectors[int(query)])
+        if not is_path(query) and (
+            np.ndim(query) < 2 or np.shape(query) == (1, self.vectors.shape[1])
+        ):
+            return np.asarray(
+                as_matrix(np.atleast_2d(query), "query", columns=self.vectors.shape[1])[0]
+            )
+        if self.embedding:
+            return self.embedding.of(query)
+        if is_path(query) and (path := Path(query).absolute()) in self.paths:
+            return self.vector_of(self.paths.index(path))
+        if self.keys and (key := inspect(query).key) in self.keys:
+            return self.vector_of(self.keys.index(key))
+        raise InputError(
+            "this index holds your own vectors, so the query must be one of its images"
+        )
+
+    def nearest(self, query: Any, count: int = 10) -> tuple[Indices, Floats]:
+        """Return the rows that are nearest to a query, nearest first, and their distances."""
+        squared = self.collection.squared_distances(self.vector_of(query))
+        rows = least(squared, checked("count", count, Count))
+        return rows, np.sqrt(squared[rows])
+
+    def duplicates(self, within: float = NEAR_DUPLICATE) -> list[Indices]:
+        """Return groups of rows that are copies: by their thumbnails, or else by their vectors."""
+        return linked_groups(self._likenesses(), checked("within", within, NonNegative))
+
+    def copies_of(self, image: Any, within: float = NEAR_DUPLICATE) -> tuple[Indices, Floats]:
+        """Return the rows that `duplicates` would link to an image, and their distances."""
+        if self.signatures is None:
+            point = self.collection.scaled(self.vector_of(image))
+        else:
+            point = comparable(signature(image)[None])
+        distances = np.linalg.norm(self._likenesses() - point, axis=1)
+        rows = least(distances, int((distances <= within).sum()))
+        return rows, distances[rows]
+
+    def _likenesses(self) -> Floats:
+        own = self.signatures
+        return self.collection.scaled(self.vectors) if own is None else comparable(own)
+
+
+def rooted(paths: Sequence[PathLike], root: PathLike | None = None) -> tuple[str, tuple[str, ...]]:
+    """Return an absolute folder that holds the files, and their names in it."""
+    files = [Path(path).absolute() for path in paths]
+    if root is None:
+        root = os.path.commonpath([file.parent for file in files] or [Path()])
+    folder = Path(root).absolute()
+    return str(folder), tuple(file.relative_to(folder).as_posix() for file in files)

@@ -1,0 +1,147 @@
+"""Building an index from images, and bringing one up to date."""
+
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from akic._arrays import Array
+from akic._errors import InputError
+from akic._records import Count, checked
+from akic._runtime import Runtime
+from akic.channels._encoding import encode_corpus
+from akic.channels._fitting import fit_extractor
+from akic.channels._picture import as_images
+from akic.channels._recipe import Channel, Recipe
+from akic.channels._samplers import Dense
+from akic.channels._survey import Corpus, readable, survey
+from akic.encoding._encoders import Fisher
+from akic.features._colour import ColourMoments
+from akic.features._sift import Sift
+from akic.io.files import PathLike, image_files
+from akic.io.store import Store, open_store
+from akic.models.reduction import Reduction
+from akic.retrieval._duplicates import signature
+from akic.retrieval._index import Embedding, Index, rooted, unit_rows
+
+_DIMENSIONS = 64
+_ENOUGH_IMAGES = 1000  # An embedding that was learned from so many serves any number.
+
+
+def search_recipe() -> Recipe:
+    """Return the default channels of an index: small Fisher vectors of SIFT and of colour."""
+    fisher = Fisher(64, min_posterior=0.01)
+    sift = Channel("sift", Sift(4, mirror=True), Dense(4, 5, 1.0, balance=0.5), fisher)
+    colour = Channel(
+        "colour", ColourMoments(3), Dense(6, 5, 1.0, balance=0.5), fisher, dimensions=45
+    )
+    # One working size for all, so that an image is near to its smaller copies.
+    return Recipe(
+        (sift, colour),
+        max_pixels=64_000,
+        min_pixels=64_000,
+        sample_images=300,
+        sample_descriptors=60_000,
+    )
+
+
+@dataclass(frozen=True)
+class Indexing:
+    """The settings of a run. What is None is as in the earlier index, or else the default."""
+
+    recipe: Recipe | None = None
+    dimensions: int | None = None
+    seed: int = 0
+
+    def run(
+        self,
+        corpus: Corpus,
+        root: PathLike | None,
+        earlier: Index | None,
+        store: Store,
+        runtime: Runtime,
+    ) -> tuple[Index, int]:
+        """Return the index of a corpus, and how many images were encoded for it."""
+        old = earlier.embedding if earlier else None
+        recipe = self.recipe or (old.recipe if old else search_recipe())
+        wanted = (
+            (old.dimensions if old else _DIMENSIONS) if self.dimensions is None else self.dimensions
+        )
+        if not recipe.channels or recipe.inputs or recipe.functions:
+            raise InputError("an index needs a recipe of built-in image channels alone")
+        known = dict(zip(earlier.keys, earlier.vectors, strict=True)) if earlier and old else {}
+        if not (
+            old and known.keys() & set(corpus.keys) and _still_serves(old, recipe, wanted, corpus)
+        ):
+            old, known = None, {}
+        fresh = corpus.subset([i for i, key in enumerate(corpus.keys) if key not in known])
+        if fresh.images:
+            extractor = (
+                old.extractor
+                if old
+                else fit_extractor(recipe, fresh, {}, self.seed, store, runtime)
+            )
+            stored = [own.vectors for own in encode_corpus(extractor, fresh, {}, store, runtime)]
+            with runtime.step("Compressing", 1):
+                if old is None:
+                    order = np.unique(fresh.keys, return_index=True)[1]
+                    reduction = Reduction.fit(stored, order, checked("dimensions", wanted, Count))
+                    old = Embedding(recipe, extractor, reduction, wanted, len(order))
+                known |= zip(fresh.keys, unit_rows(old.reduction.apply_stored(stored)), strict=True)
+        files = [image for image in corpus.images if not isinstance(image, np.ndarray)]
+        place = rooted(files, root) if len(files) == len(corpus.images) else ("", ())
+        vectors = np.array([known[key] for key in corpus.keys])
+        signatures = _signatures(corpus, earlier, runtime)
+        return Index(vectors, *place, tuple(corpus.keys), old, signatures), len(fresh.images)
+
+
+def _signatures(corpus: Corpus, earlier: Index | None, runtime: Runtime) -> Array:
+    known = {}
+    if earlier and earlier.signatures is not None:
+        known = dict(zip(earlier.keys, earlier.signatures, strict=True))
+    fresh = {key: image for key, image in corpus.distinct().items() if key not in known}
+    known |= zip(
+        fresh, runtime.local().map(signature, [*fresh.values()], "Fingerprinting"), strict=True
+    )
+    return np.array([known[key] for key in corpus.keys])
+
+
+def _still_serves(embedding: Embedding, recipe: Recipe, dimensions: int, corpus: Corpus) -> bool:
+    outgrown = embedding.learned_from < min(len(set(corpus.keys)) / 2, _ENOUGH_IMAGES)
+    same = (embedding.recipe, embedding.dimensions) == (recipe, dimensions)
+    return same and not outgrown and corpus.white <= (embedding.extractor.framing.white or 2**16)
+
+
+def build_index(
+    images: PathLike | Iterable[PathLike],
+    *,
+    earlier: Index | None = None,
+    recipe: Recipe | None = None,
+    dimensions: int | None = None,
+    cache: PathLike | None = None,
+    seed: int = 0,
+) -> Index:
+    """Index a folder, or a list of paths or arrays.
+
+    Parameters
+    ----------
+    earlier : Index, optional
+        Its vectors are reused for the images that it already holds, wherever they now are. The
+        vocabularies are learned again only if a small collection has more than doubled.
+    recipe : Recipe, optional
+        The default is `search_recipe`.
+    dimensions : int, optional
+        The length of a vector; 64 by default.
+    cache, seed
+        As `cache` and `random_state` in `akic.ImageClassifier`.
+    """
+    root = Path(images) if isinstance(images, str | os.PathLike) else None
+    if not (listed := as_images(image_files(root) if root else images)):
+        raise InputError(f"there are no images in {root or 'the list'}")
+    runtime = Runtime(show_progress=sys.stderr.isatty())
+    corpus = readable(listed, survey(listed, runtime))
+    with open_store(cache) as store:
+        return Indexing(recipe, dimensions, seed).run(corpus, root, earlier, store, runtime)[0]
