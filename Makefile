@@ -4,6 +4,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := $(shell find cpp python -type f -not -path '*/__pycache__/*') CMakeLists.txt pyproject.toml
 CPP := $(filter %.cpp %.hpp,$(SOURCES))
+# A lasting build folder makes later builds incremental.
+BUILD := PATH="$(abspath $(BIN)):$$PATH" SKBUILD_BUILD_DIR=build/native
 
 .PHONY: demo test lint format bench wheels
 
@@ -29,12 +31,21 @@ format: $(VENV)/lint.stamp
 bench: $(VENV)/akic.stamp $(VENV)/bench.stamp
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench.speed run $(CASES)
 
+# For Linux. PyPI has no wheel of libsvm-official there, so one is built beside akic's.
+wheels: $(VENV)/build.stamp $(VENV)/wheels.stamp
+	rm -rf dist build/wheels
+	$(BUILD) $(BIN)/python -m build --no-isolation --sdist --outdir dist
+	$(BUILD) $(BIN)/python -m build --no-isolation --wheel --outdir build/wheels
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir build/wheels libsvm-official
+	$(BUILD) $(BIN)/auditwheel repair --wheel-dir dist build/wheels/*.whl
+
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --upgrade pip
 
-$(VENV)/akic.stamp: $(SOURCES) | $(VENV)/pyvenv.cfg
-	$(BIN)/pip install --quiet '.[demo]' $(BUILD_OPTIONS)
+$(VENV)/akic.stamp: $(SOURCES) $(VENV)/build.stamp
+	@echo "Building akic. The first time takes a few minutes."
+	$(BUILD) $(BIN)/pip install --quiet --no-build-isolation '.[demo]'
 	touch $@
 
 $(VENV)/%.stamp: pyproject.toml | $(VENV)/pyvenv.cfg

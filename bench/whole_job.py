@@ -20,14 +20,14 @@ from akic._arrays import Array, Floats
 from akic._loading import load_model
 from akic.benchmark.timing import time_in_turn
 from akic.benchmark.workloads import Sizes, Workloads
-from akic.channels._extractor import Extractor
-from akic.encoding._regions import Cells
-from akic.features import Sift
+from akic.channels._extractor import Coder, Extractor
+from akic.features import Lbp, Sift
 from bench.cases import cases, cosine, photographs
 from bench.measuring import report
 from bench.peers import blocked_numpy, libraries, vlfeat
 
 _TRAINING, _TEST, _SAMPLE = 5011, 4952, 12
+_MATRIX = Sizes(matrix=(200, 500, 32_768))
 
 
 def _resized(image: Array, zoom: float) -> Array:
@@ -41,63 +41,70 @@ def _grid(shape: tuple[int, ...], extent: int, step: int) -> Array:
     return np.column_stack([np.tile(x, len(y)), np.repeat(y, len(x))]).astype(np.float32)
 
 
-def _mirrored(descriptors: Floats) -> Floats:
+def _mirror(descriptors: Floats) -> Array:
+    """Turn descriptors to face right, and return -1 for those that were turned."""
     cells = descriptors.reshape(-1, 4, 4, 8)
     left = descriptors @ np.tile(np.cos(np.arange(8) * np.pi / 4), 16).astype(np.float32) < 0
     cells[left] = cells[left][:, :, ::-1][..., (4 - np.arange(8)) % 8]
-    return descriptors
+    return 1 - 2 * left
+
+
+def _level(
+    coder: Coder, vl: vlfeat.Vlfeat, rgb: Floats, grey: Floats, zoom: float
+) -> tuple[Floats, Array, Array]:
+    """Return one level's reduced and tagged descriptors, their places and their weights."""
+    descriptor, grid = coder.channel.descriptor, coder.channel.sampler
+    level = _resized(rgb if descriptor.uses_colour else grey, zoom)
+    places = _grid(level.shape, descriptor.extent, grid.step)
+    tags = [*(places.T - 0.5), 0.2 * np.log2(descriptor.span / 12 / zoom)]
+    if isinstance(descriptor, Sift):
+        rows, contrast = vl.dense_sift_with_contrast(level, grid.step, descriptor.bin_size)
+        tags[0] *= _mirror(rows) if descriptor.mirror else 1
+        tags.append(0.1 * np.log(1e-3 + contrast))
+        rows = np.sqrt(rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-9))
+    elif isinstance(descriptor, Lbp):
+        rows = libraries.skimage_lbp_histograms(libraries.as_bytes(level), grid.step)
+    else:
+        rows = libraries.opencv_colour_moments(
+            level, descriptor.cell_size, hop=grid.step // descriptor.cell_size
+        )
+    rows = rows @ coder.basis
+    for column, tag in enumerate(tags, -len(tags)):
+        rows[:, column] = tag
+    return rows, places, np.full(len(rows), zoom ** (-2 * grid.balance), np.float32)
 
 
 def same_recipe(extractor: Extractor, vl: vlfeat.Vlfeat, path: Path) -> list[Array]:
-    """The fastest peer for each step. Mirroring, tags and weights are given only their cheap part."""
+    """The fastest peer for each step, with the steps that channels share done once."""
     rgb = np.asarray(Image.open(path).convert("RGB"), np.float32) / 255
     rgb = _resized(rgb, min(1, (extractor.framing.max_pixels / rgb[..., 0].size) ** 0.5))
-    grey, described, summed, vectors = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), {}, {}, []
-
-    def describe(descriptor: object, step: int, zoom: float) -> tuple[Floats, Array]:
-        if isinstance(descriptor, Sift):
-            level = _resized(grey, zoom)
-            rows = vl.dense_sift(level, step, descriptor.bin_size)
-            rows = np.sqrt(rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-9))
-            rows = _mirrored(rows) if descriptor.mirror else rows
-        else:
-            level, hop = _resized(rgb, zoom), step // descriptor.cell_size
-            rows = libraries.opencv_colour_moments(level, descriptor.cell_size, hop=hop)
-        return rows, _grid(level.shape, descriptor.extent, step)
-
+    grey, summed, vectors = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), {}, []
     for coder, cells in extractor.with_cells():
-        descriptor, grid = coder.channel.descriptor, coder.channel.sampler
-        if (descriptor, grid) not in described:
-            parts = [
-                describe(descriptor, grid.step, grid.first / grid.ratio**i)
-                for i in range(grid.levels)
-            ]
-            rows = np.vstack([rows @ coder.basis for rows, _ in parts])
-            places = np.vstack([places for _, places in parts])
-            first_tag = np.flatnonzero(coder.basis.any(axis=0))[-1] + 1
-            rows[:, first_tag : first_tag + 2] = places - 0.5
-            described[descriptor, grid] = rows, places
-        mixture = coder.vocabulary.weights, coder.vocabulary.means, coder.vocabulary.variances
+        grid, fisher, mixture = (
+            coder.channel.sampler,
+            coder.channel.encoder,
+            coder.vocabulary.fields().values(),
+        )
         if coder.sharing not in summed:
-            summed[coder.sharing] = _cell_sums(*described[descriptor, grid], cells, mixture)
-        for region in cells.regions(coder.channel.regions):
-            sums = (
-                sum(
-                    part[i]
-                    for part, inside in zip(summed[coder.sharing], region, strict=True)
-                    if inside
-                )
-                for i in range(3)
+            levels = (
+                _level(coder, vl, rgb, grey, grid.first / grid.ratio**i) for i in range(grid.levels)
             )
-            vectors.append(blocked_numpy.finished_fisher_vector(*sums, *mixture))
+            rows, places, weights = map(np.concatenate, zip(*levels, strict=True))
+            members = cells.containing(places) == np.arange(len(cells))[:, None]
+            summed[coder.sharing] = np.array(
+                [
+                    np.hstack(blocked_numpy.mixture_sums(rows[own], *mixture, weights[own]))
+                    for own in members
+                ]
+            )
+        for sums in np.tensordot(cells.regions(coder.channel.regions), summed[coder.sharing], 1):
+            moments = sums[:, :1], *np.split(sums[:, 1:], 2, axis=1)
+            vectors.append(
+                blocked_numpy.finished_fisher_vector(
+                    *moments, *mixture, fisher.root, fisher.per_component
+                )
+            )
     return vectors
-
-
-def _cell_sums(
-    rows: Floats, places: Array, cells: Cells, mixture: tuple[Array, ...]
-) -> list[tuple[Array, ...]]:
-    owner = cells.containing(places)
-    return [blocked_numpy.mixture_sums(rows[owner == cell], *mixture) for cell in range(len(cells))]
 
 
 def _vlfeat_descriptors(vl: vlfeat.Vlfeat, path: Path) -> tuple[Floats, Array]:
@@ -109,7 +116,7 @@ def _vlfeat_descriptors(vl: vlfeat.Vlfeat, path: Path) -> tuple[Floats, Array]:
 
 
 def vlfeat_recipe(vl: vlfeat.Vlfeat, example: Path) -> Callable[[Path], list[Array]]:
-    """VLFeat's own VOC recipe: 9 scales from 2x, bin 8, step 4, PCA to 80, 256 Gaussians, 4 regions."""
+    """VLFeat's VOC recipe: 9 scales from 2x, bin 8, step 4, PCA 80, 256 Gaussians, 4 regions."""
     sample = _vlfeat_descriptors(vl, example)[0]
     pca = akic.vocabulary.fit_pca(sample, 80)
     gmm = akic.vocabulary.GaussianMixture(256, max_iter=5).fit(pca.transform(sample[::3]))
@@ -125,26 +132,27 @@ def vlfeat_recipe(vl: vlfeat.Vlfeat, example: Path) -> Callable[[Path], list[Arr
     return encode
 
 
-def main(voc: Path, model_file: Path) -> None:
+def main(voc: Path, model_file: Path, sizes: Sizes = _MATRIX) -> None:
     extractor, vl = load_model(model_file).extractor, list(vlfeat.builds().values())[-1]
     assert extractor
-    paths = akic.Dataset.open(voc, split="train").paths[:: 2501 // _SAMPLE][:_SAMPLE]
+    paths = akic.Dataset.open(voc, split="train").paths
+    paths = paths[:: -(-len(paths) // _SAMPLE)]
     cv2.setNumThreads(1)
     vl.use_threads(1)
     with akic.using_threads(1), threadpool_limits(1):
         encode, theirs = extractor.encoder({}), vlfeat_recipe(vl, paths[0])
         ours = np.concatenate(encode(paths[0]))
         agreement = cosine(ours, np.concatenate(same_recipe(extractor, vl, paths[0])))
+        if agreement < 0.8:  # The peers resample, and find patterns, a little differently.
+            raise RuntimeError(f"akic and the peers disagree: a cosine of {agreement:.2f}")
         encoders = encode, lambda path: same_recipe(extractor, vl, path), theirs
-        timings = time_in_turn(
-            [lambda f=f: [f(path) for path in paths] for f in encoders], 0, rounds=1
-        )
-        kernels = cases(Workloads(photographs(), Sizes(matrix=(200, 500, 32_768))))
+        timings = time_in_turn([lambda f=f: [f(path) for path in paths] for f in encoders], 0)
+        kernels = cases(Workloads(photographs(), sizes))
         l1, svm = (next(iter(kernels[name].peers.values())) for name in ("l1", "svm"))
         l1(), svm()
         faiss, twenty_svms = time_in_turn([l1, svm], 0, rounds=1)
     _, peers, original = (timing.median / len(paths) for timing in timings)
-    pairs = (_TRAINING**2 / 2 + _TRAINING * _TEST) * len(ours) / (200 * 500 * 32_768)
+    pairs = (_TRAINING**2 / 2 + _TRAINING * _TEST) * len(ours) / np.prod(sizes.matrix)
     # The weight search and the three folds of held-out scores, relative to one set of SVMs.
     svms = twenty_svms.median * (1 + 3 * 4 / 9 + 3 * len(extractor.coders) / 9)
     parts = {

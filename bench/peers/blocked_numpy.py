@@ -8,7 +8,9 @@ from akic._runtime import batches
 _BLOCK = 512
 
 
-def mixture_sums(rows: Floats, weights: Array, means: Array, variances: Array) -> tuple[Array, ...]:
+def mixture_sums(
+    rows: Floats, weights: Array, means: Array, variances: Array, shares: Floats | None = None
+) -> tuple[Array, ...]:
     """Return each component's sums of q, q x and q x^2."""
     linear = np.hstack([means / variances, -0.5 / variances]).T.astype(np.float32)
     constant = np.log(weights) - 0.5 * (np.log(variances) + means**2 / variances).sum(axis=1)
@@ -20,7 +22,7 @@ def mixture_sums(rows: Floats, weights: Array, means: Array, variances: Array) -
         q -= q.max(axis=1, keepdims=True)
         np.maximum(q, -40, out=q)  # Denormal numbers would slow everything after this.
         np.exp(q, out=q)
-        q *= 1 / q.sum(axis=1, keepdims=True)
+        q *= (1 if shares is None else shares[part, None]) / q.sum(axis=1, keepdims=True)
         mass += q.sum(axis=0)
         moments += q.T @ both
     return mass[:, None], *np.split(moments, 2, axis=1)
@@ -42,13 +44,23 @@ def fisher_vector(rows: Floats, weights: Array, means: Array, variances: Array) 
 
 
 def finished_fisher_vector(
-    mass: Array, first: Array, second: Array, weights: Array, means: Array, variances: Array
+    mass: Array,
+    first: Array,
+    second: Array,
+    weights: Array,
+    means: Array,
+    variances: Array,
+    root: bool = True,
+    per_component: bool = False,
 ) -> Array:
     of_means = (first - mass * means) / np.sqrt(variances * weights[:, None])
     spread = (second - 2 * means * first + mass * means**2) / variances - mass
-    vector = np.concatenate([of_means, spread / np.sqrt(2 * weights[:, None])]).ravel()
-    vector = np.sign(vector) * np.sqrt(np.abs(vector))
-    return vector / (np.linalg.norm(vector) or 1)
+    vector = np.array([of_means, spread / np.sqrt(2 * weights[:, None])])
+    if root:
+        vector = np.sign(vector) * np.sqrt(np.abs(vector))
+    if per_component:
+        vector *= (mass > 0.01) / (1e-30 + np.linalg.norm(vector, axis=(0, 2)))[:, None]
+    return vector.ravel() / (np.linalg.norm(vector) or 1)
 
 
 def super_vector(

@@ -63,6 +63,18 @@ def opencv_hog(rgb: Array, size: int = 6, cells: int = 3) -> Floats:
     )
 
 
+def skimage_lbp_histograms(grey: Array, step: int) -> Floats:
+    """Return the square-rooted histograms of uniform patterns in patches of two steps a side."""
+    from skimage.feature import local_binary_pattern
+
+    rows, columns = grey.shape[0] // step, grey.shape[1] // step
+    codes = local_binary_pattern(grey, 8, 1, "nri_uniform")[: rows * step, : columns * step]
+    cells = np.arange(rows * step)[:, None] // step * columns + np.arange(columns * step) // step
+    counts = np.bincount((59 * cells + codes.astype(int)).ravel(), minlength=59 * rows * columns)
+    h = counts.reshape(rows, columns, 59).astype(np.float32) / (2 * step) ** 2
+    return np.sqrt(h[1:, 1:] + h[1:, :-1] + h[:-1, 1:] + h[:-1, :-1]).reshape(-1, 59)
+
+
 def in_blocks(
     function: Callable[[Floats, Floats], Array], x: Floats, y: Floats, rows: int
 ) -> Array:

@@ -33,6 +33,11 @@ class Vlfeat:
         self.lib.vl_set_num_threads(c_size_t(count))
 
     def dense_sift(self, grey: Floats, step: int, bin_size: int, *, flat: bool = True) -> Floats:
+        return self.dense_sift_with_contrast(grey, step, bin_size, flat=flat)[0]
+
+    def dense_sift_with_contrast(
+        self, grey: Floats, step: int, bin_size: int, *, flat: bool = True
+    ) -> tuple[Floats, Array]:
         class Filter(ctypes.Structure):  # Its accessors are inline, so the fields are read here.
             _fields_ = [
                 ("size_steps_bounds", c_int * 8),
@@ -41,7 +46,7 @@ class Vlfeat:
                 ("window", c_double),
                 ("count", c_int),
                 ("length", c_int),
-                ("frames", c_void_p),
+                ("frames", ctypes.POINTER(c_double)),
                 ("descriptors", ctypes.POINTER(ctypes.c_float)),
             ]
 
@@ -49,25 +54,17 @@ class Vlfeat:
         state = Filter.from_address(handle.value or 0)
         state.flat = flat
         self.lib.vl_dsift_process(handle, _address(grey))
-        result = np.zeros((0, 128), np.float32)
+        result, contrast = np.zeros((0, 128), np.float32), np.zeros(0)
         if state.count:
             result = np.ctypeslib.as_array(state.descriptors, (state.count, 128)).copy()
+            # VLFeat divides by the span of the bin centres, and leaves in the window's mean.
+            contrast = (
+                np.ctypeslib.as_array(state.frames, (state.count, 4))[:, 3]
+                * ((3 + 1 / bin_size) / 4) ** 2
+                / 0.53
+            )
         self.lib.vl_dsift_delete(handle)
-        return result
-
-    def smooth(self, grey: Floats, sigma: float) -> Floats:
-        out, (height, width) = np.empty_like(grey), map(c_size_t, grey.shape)
-        self.lib.vl_imsmooth_f(
-            _address(out),
-            width,
-            _address(grey),
-            width,
-            height,
-            width,
-            c_double(sigma),
-            c_double(sigma),
-        )
-        return out
+        return result, contrast
 
     def fisher_vector(self, rows: Floats, weights: Array, means: Array, variances: Array) -> Floats:
         model = [np.ascontiguousarray(part, np.float32) for part in (means, variances, weights)]

@@ -1,10 +1,12 @@
 #include "bindings/binding.hpp"
 #include "vocabulary/kmeans.hpp"
 #include "vocabulary/mixture.hpp"
+#include "vocabulary/projection.hpp"
 
 namespace akic {
 
 void register_vocabulary(py::module_& m) {
+  define(m, "project", project, "rows", "basis", "tags", "out");
   define(m, "nearest_centres", nearest_centres, "rows", "centres", "out", "threads");
   define(
       m, "codebook_sums",

@@ -94,7 +94,8 @@ class RowFilter {
 void pool_rows(const Image& image, const Grid& grid, const CellWindow& window, Index depth,
                Index begin, Index end, CellDescriber& describer) {
   const Samples columns(grid, window, 0, grid.columns), rows(grid, window, begin, end);
-  const Index taps = window.taps.cols(), last = window.cells - 1, size = columns.size() * depth;
+  const Index taps = window.rows_summed ? 1 : window.taps.cols();
+  const Index last = window.cells - 1, size = columns.size() * depth;
   RowFilter filter(columns, window, image.width(), depth);
 
   // Two rings: filtered image rows, and rows of finished cells.

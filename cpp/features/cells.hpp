@@ -26,6 +26,8 @@ struct CellWindow {
   int cells;
   Index spacing, offset;
   Matrix<float> taps;
+  // The describer has summed each pixel with those below it, so only one tap is left that way.
+  bool rows_summed = false;
 
   // Adjacent cells that each average `size` pixels.
   static CellWindow boxes(int cells, Index size) {

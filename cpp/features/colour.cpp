@@ -14,30 +14,47 @@ constexpr float kCentre = 0.5f;
 // What is left of that subtraction in a flat cell is rounding error, of about this size.
 constexpr float kLeastVariance = 2e-7f;
 
-// A pixel is the Quads (c, c^2) or (c, c^2, c^3, 0).
+// A "pixel" is a column of a cell: the sums of c and c^2, and perhaps of c^3, as Quads.
 class MomentDescriber final : public CellDescriber {
  public:
-  MomentDescriber(const Image& image, const bool& third, Out<float>& descriptors)
-      : image_(image), third_(third), depth_(third ? 16 : 8), descriptors_(descriptors) {}
+  MomentDescriber(const Image& image, const Index& size, const bool& third, Out<float>& descriptors)
+      : image_(image),
+        size_(size),
+        third_(third),
+        depth_(third ? 16 : 8),
+        descriptors_(descriptors),
+        powers_(Matrix<float>::Zero(3, image.width() * image.channels + kLanes)) {}
 
   void pixels(Index y, float* out) override {
-    const float* in = image_.row(y);
-    const Index width = image_.width();
-    const auto fill = [&, depth = depth_](Index x, Quad value) {
-      const Quad c = value - kCentre;
-      store(out + x * depth, c);
-      store(out + x * depth + 4, c * c);
+    const Index width = image_.width(), length = width * image_.channels, size = size_,
+                depth = depth_;
+    const float* top = image_.row(y);
+    const Index stride = image_.values.outerStride();
+    float *first = row_of(powers_, 0), *second = row_of(powers_, 1), *third = row_of(powers_, 2);
+    const auto sum_down = [=](Index at, auto read) {
+      Floats sums{}, squares{}, cubes{};
+      for (Index row = 0; row < size; ++row) {
+        const Floats c = read(top + row * stride + at) - kCentre;
+        sums += c, squares += c * c, cubes += c * c * c;
+      }
+      store(first + at, sums), store(second + at, squares), store(third + at, cubes);
     };
-    if (image_.channels == 1) {
-      for (Index x = 0; x < width; ++x) fill(x, splat<Quad>(in[x]));
-    } else {
-      for (Index x = 0; x + 1 < width; ++x) fill(x, load<Quad>(in + 3 * x));
-      fill(width - 1, load_first<Quad>(in + 3 * (width - 1), 3));
-    }
-    for (Index x = 0; third_ && x < width; ++x, out += 16) {
-      store(out + 8, load<Quad>(out) * load<Quad>(out + 4));
-      store(out + 12, Quad{});
-    }
+    Index at = 0;
+    for (; at + kLanes <= length; at += kLanes)
+      sum_down(at, [](const float* p) { return load(p); });
+    sum_down(at, [&](const float* p) { return load_first(p, length - at); });
+
+    const auto spread = [=](auto read) {
+      for (Index x = 0; x < width; ++x) {
+        store(out + x * depth, read(first, x));
+        store(out + x * depth + 4, read(second, x));
+        if (depth > 8)
+          store(out + x * depth + 8, read(third, x)), store(out + x * depth + 12, Quad{});
+      }
+    };
+    if (image_.channels == 1)
+      return spread([](const float* p, Index x) { return splat<Quad>(p[x]); });
+    spread([](const float* p, Index x) { return load<Quad>(p + 3 * x); });
   }
 
   void finish(float* cell, Index count) override {
@@ -68,9 +85,11 @@ class MomentDescriber final : public CellDescriber {
 
  private:
   const Image& image_;
+  const Index size_;
   const bool third_;
   const Index depth_;
   Out<float>& descriptors_;
+  Matrix<float> powers_;
 };
 
 }  // namespace
@@ -81,8 +100,13 @@ void colour_moments(const Image& image, const Grid& grid, int cells, Index cell_
   require(
       descriptors.rows() == grid.size() && descriptors.cols() == cells * cells * (third ? 9 : 6),
       "the output must have a row of moments for each grid point");
-  pool_cells<MomentDescriber>(image, grid, CellWindow::boxes(cells, cell_size), third ? 16 : 8,
-                              workers, third, descriptors);
+  CellWindow window = CellWindow::boxes(cells, cell_size);
+  window.rows_summed = true;
+  const Index reach = grid.margin + cells * cell_size;
+  require(grid.size() == 0 || reach + (grid.rows - 1) * grid.step <= image.height(),
+          "the cells must lie in the image");
+  pool_cells<MomentDescriber>(image, grid, window, third ? 16 : 8, workers, cell_size, third,
+                              descriptors);
 }
 
 }  // namespace akic

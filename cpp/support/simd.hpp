@@ -141,6 +141,24 @@ inline float sum(V v) {
 }
 
 template <class V>
+inline Quad folded(V v) {
+  if constexpr (sizeof(V) > sizeof(Quad)) {
+    const auto halves = load<Halves<V>>(&v);
+    return folded(halves.low + halves.high);
+  } else {
+    return v;
+  }
+}
+
+// The sums of four vectors, side by side.
+inline Quad sums(const Floats (&v)[4]) {
+  const auto pairs = [](Quad a, Quad b) {
+    return Quad{a[0], a[2], b[0], b[2]} + Quad{a[1], a[3], b[1], b[3]};
+  };
+  return pairs(pairs(folded(v[0]), folded(v[1])), pairs(folded(v[2]), folded(v[3])));
+}
+
+template <class V>
 inline float largest(V v) {
   return reduce(v, [](auto a, auto b) { return max(a, b); });
 }
@@ -194,6 +212,20 @@ inline UnsignedShorts byte_products(UnsignedShorts u, UnsignedShorts s) {
 #else
   return (u & 0xff) * UnsignedShorts(Shorts(s << 8) >> 8) +
          (u >> 8) * UnsignedShorts(Shorts(s) >> 8);
+#endif
+}
+
+// Each 32-bit lane gets a0 b0 + a1 b1, from the two signed 16-bit halves of each.
+inline Ints short_products(Ints a, Ints b) {
+#if defined(__AVX512BW__)
+  return Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+#elif defined(__AVX2__)
+  return Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#elif defined(__SSE2__)
+  return Ints(_mm_madd_epi16(__m128i(a), __m128i(b)));
+#else
+  const int16x8_t x = int16x8_t(a), y = int16x8_t(b);
+  return vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
 #endif
 }
 

@@ -4,10 +4,13 @@
 //   screen()                      its first pass
 //   size(), dimension()           K and D
 //   features(x, out)              the screen's features of a row
-//   assign(x, list, weights)      shortens the list to the chosen components and weighs them
-//   residual(x, k, d)             one vector of the row's residual from component k
+//   assign(list, values)          from squared residuals, shortens the list and weighs it
+//   residual(x, k)                a function from d to one vector of the row's residual from k
 // Rows x are padded with zeros to a whole number of vectors.
 #pragma once
+
+#include <array>
+#include <utility>
 
 #include "support/parallel.hpp"
 #include "support/simd.hpp"
@@ -18,8 +21,28 @@ namespace akic {
 struct Assignment {
   std::span<const int> components;
   const float* weights;  // They sum to 1.
-  float score;           // The least squared distance, or the log-likelihood.
+  // The least squared distance, or the log-likelihood, is score + log(mass).
+  float score, mass = 1;
 };
+
+// out[j] = the squared norm of the row's residual from component list[j]. Spare entries follow.
+template <class Vocabulary>
+void squared_residuals(const Vocabulary& vocabulary, const float* x, std::span<const int> list,
+                       float* out) {
+  using namespace simd;
+  const Index size = round_up(vocabulary.dimension(), kLanes), count = Index(list.size());
+  for (Index j = 0; j < count; j += 4) {
+    const auto from = [&](Index i) {
+      return vocabulary.residual(x, list[std::min(j + i, count - 1)]);
+    };
+    const std::array residuals{from(0), from(1), from(2), from(3)};
+    Floats totals[4] = {};
+    for (Index d = 0; d < size; d += kLanes) {
+      for (int i = 0; i < 4; ++i) totals[i] += residuals[i](d) * residuals[i](d);
+    }
+    store(out + j, sums(totals));
+  }
+}
 
 // Calls visit(i, padded row, assignment) for rows [begin, end).
 template <class Vocabulary, class Visit>
@@ -28,42 +51,27 @@ void for_each_assignment(const Vocabulary& vocabulary, In<float> rows, Index beg
   const Index dimension = vocabulary.dimension();
   Screen::Pass pass(vocabulary.screen());
   Matrix<float> x = Matrix<float>::Zero(Screen::kRows, round_up(dimension, simd::kLanes));
-  Vector<float> weights(vocabulary.size() + simd::kLanes);
+  Matrix<float> weights(Screen::kRows, vocabulary.size() + simd::kLanes);
   for (Index first = begin; first < end; first += Screen::kRows) {
     const Index count = std::min(Screen::kRows, end - first);
     for (Index r = 0; r < count; ++r) {
-      x.row(r).head(dimension) = rows.row(first + r);
+      std::copy_n(row_of(rows, first + r), dimension, row_of(x, r));
       vocabulary.features(row_of(x, r), pass.features(r));
     }
     pass.multiply();
-    for (Index r = 0; r < count; ++r) {
-      visit(first + r, row_of(x, r),
-            vocabulary.assign(row_of(x, r), pass.shortlist(r), weights.data()));
-    }
+    // Each stage takes all the rows, so that one row's latencies hide behind the next one's work.
+    std::span<int> lists[Screen::kRows];
+    Assignment chosen[Screen::kRows];
+    for (Index r = 0; r < count; ++r) lists[r] = pass.shortlist(r);
+    for (Index r = 0; r < count; ++r)
+      squared_residuals(vocabulary, row_of(x, r), lists[r], row_of(weights, r));
+    for (Index r = 0; r < count; ++r) chosen[r] = vocabulary.assign(lists[r], row_of(weights, r));
+    for (Index r = 0; r < count; ++r) visit(first + r, row_of(x, r), chosen[r]);
   }
 }
 
-// out[j] = the squared norm of the row's residual from component list[j].
-template <class Vocabulary>
-void squared_residuals(const Vocabulary& vocabulary, const float* x, std::span<const int> list,
-                       float* out) {
-  using namespace simd;
-  const Index size = round_up(vocabulary.dimension(), kLanes), count = Index(list.size());
-  for (Index j = 0; j < count; j += 2) {
-    const int a = list[j], b = list[std::min(j + 1, count - 1)];
-    Floats first{}, second{};
-    for (Index d = 0; d < size; d += kLanes) {
-      const Floats u = vocabulary.residual(x, a, d), v = vocabulary.residual(x, b, d);
-      first += u * u;
-      second += v * v;
-    }
-    out[j] = sum(first);
-    out[j + 1] = sum(second);
-  }
-}
-
-// Replaces `count` log-weights by weights that sum to 1, and returns the log of their former sum.
-// `highest` is the largest of them, and a vector of spare entries follows them.
+// Replaces `count` log-weights by weights that sum to 1, and returns their former sum over the
+// largest. `highest` is the largest log-weight, and a vector of spare entries follows them.
 inline float softmax(float* values, Index count, float highest) {
   using namespace simd;
   Floats total{};
@@ -74,7 +82,7 @@ inline float softmax(float* values, Index count, float highest) {
   }
   const float mass = sum(total), scale = 1 / mass;
   for (Index j = 0; j < count; j += kLanes) store(values + j, scale * load(values + j));
-  return highest + std::log(mass);
+  return mass;
 }
 
 // Where the rows count, and how much. Empty vectors mean cell 0 and weight 1.
@@ -117,8 +125,8 @@ double accumulate(const Vocabulary& vocabulary, In<float> rows, const Pooling& p
     Partial& partial = partials[thread];
     partial.moments.setZero(sums.rows(), order * size);
     partial.mass.setZero(sums.rows());
-    double block_score = 0;
-    const auto add = [&](Index i, const float* x, const Assignment& assignment) {
+    double block_score = 0, block_mass = 1;
+    const auto add = [&, size](Index i, const float* x, const Assignment& assignment) {
       const Index base = pooling.cells.size() ? pooling.cells[i] * components : 0;
       const float weight = pooling.weights.size() ? pooling.weights[i] : 1;
       const float* share = assignment.weights;
@@ -126,17 +134,21 @@ double accumulate(const Vocabulary& vocabulary, In<float> rows, const Pooling& p
         const float q = weight * *share++;
         partial.mass[base + k] += q;
         float* moments = row_of(partial.moments, base + k);
+        const auto residual = vocabulary.residual(x, k);
+#pragma GCC unroll 4
         for (Index d = 0; order > 0 && d < size; d += kLanes) {
-          const Floats r = vocabulary.residual(x, k, d), qr = q * r;
+          const Floats r = residual(d), qr = q * r;
           store(moments + d, load(moments + d) + qr);
           if constexpr (order > 1) store(moments + size + d, load(moments + size + d) + qr * r);
         }
       }
       block_score += assignment.score;
+      if ((block_mass *= assignment.mass) > 1e200)
+        block_score += std::log(std::exchange(block_mass, 1));
       observe(i, assignment);
     };
     for_each_assignment(vocabulary, rows, b * block, std::min(n, (b + 1) * block), add);
-    partial.score = block_score;
+    partial.score = block_score + std::log(block_mass);
   };
   parallel_for(workers, blocks_of(n, block), sum_block, [&](int thread) {
     const Partial& partial = partials[thread];

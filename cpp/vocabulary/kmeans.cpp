@@ -54,18 +54,21 @@ class Codebook {
       store(out + d, load(x + d) - load(&origin_[d]));
   }
 
-  Floats residual(const float* x, int k, Index d) const {
-    return load(x + d) - load(row_of(centres_, k) + d);
+  auto residual(const float* x, int k) const {
+    return [x, centre = row_of(centres_, k)](Index d) { return load(x + d) - load(centre + d); };
   }
 
   // The nearest centre comes first.
-  Assignment assign(const float* x, std::span<int> list, float* values) const {
-    squared_residuals(*this, x, list, values);
+  Assignment assign(std::span<int> list, float* values) const {
     if (neighbours_ > 1) list = keep_nearest(list, values);
-    const Index nearest = std::min_element(values, values + list.size()) - values;
+    Index nearest = 0;
+    float least = values[0];
+    for (Index j = 1; j < Index(list.size()); ++j) {
+      nearest += (j - nearest) * (values[j] < least);
+      least = std::min(least, values[j]);
+    }
     std::swap(list[0], list[nearest]);
     std::swap(values[0], values[nearest]);
-    const float least = values[0];
     if (neighbours_ == 1) {
       values[0] = 1;
       return {list.first(1), values, least};

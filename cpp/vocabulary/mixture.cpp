@@ -52,21 +52,24 @@ class Mixture {
   Index dimension() const { return dimension_; }
 
   void features(const float* x, float* out) const {
+    const float *origin = origin_.data(), *scale = scale_.data(), *squares = mean_square_.data();
+    const Index size = dimension_;
     const auto standard = [&](Index d) {
-      return (load(x + d) - load(&origin_(0, d))) * load(&scale_(0, d));
+      return (load(x + d) - load(origin + d)) * load(scale + d);
     };
-    for (Index d = 0; d < dimension_; d += kLanes) store(out + d, standard(d));
-    for (Index d = 0; d < dimension_; d += kLanes) {
-      store(out + dimension_ + d, 0.5f * (standard(d) * standard(d) - load(&mean_square_(0, d))));
+    for (Index d = 0; d < size; d += kLanes) store(out + d, standard(d));
+    for (Index d = 0; d < size; d += kLanes) {
+      store(out + size + d, 0.5f * (standard(d) * standard(d) - load(squares + d)));
     }
   }
 
-  Floats residual(const float* x, int k, Index d) const {
-    return (load(x + d) - load(row_of(means_, k) + d)) * load(row_of(inverse_sigmas_, k) + d);
+  auto residual(const float* x, int k) const {
+    return [x, mean = row_of(means_, k), scale = row_of(inverse_sigmas_, k)](Index d) {
+      return (load(x + d) - load(mean + d)) * load(scale + d);
+    };
   }
 
-  Assignment assign(const float* x, std::span<int> list, float* values) const {
-    squared_residuals(*this, x, list, values);
+  Assignment assign(std::span<int> list, float* values) const {
     float highest = -INFINITY;
     for (std::size_t j = 0; j < list.size(); ++j) {
       values[j] = log_peaks_[list[j]] - 0.5f * values[j];
@@ -80,7 +83,7 @@ class Mixture {
       values[kept] = value;
       kept += !(value < bar);
     }
-    return {list.first(kept), values, softmax(values, Index(kept), highest)};
+    return {list.first(kept), values, highest, softmax(values, Index(kept), highest)};
   }
 
  private:
@@ -132,7 +135,7 @@ void mixture_posteriors(In<float> rows, const MixtureParameters& parameters,
   parallel_blocks(workers, n, 2048, [&](Index begin, Index end) {
     for_each_assignment(mixture, rows, begin, end, [&](Index i, const float*, const Assignment& a) {
       const std::size_t count = a.components.size();
-      log_likelihoods[i] = a.score;
+      log_likelihoods[i] = a.score + std::log(a.mass);
       labels[i] = a.components[std::max_element(a.weights, a.weights + count) - a.weights];
       if (posteriors.size() == 0) return;
       posteriors.row(i).setZero();

@@ -20,19 +20,22 @@ constexpr Index kFewComponents = 8;
 constexpr Index kMostFeatures = 8192;
 constexpr float kNever = -3e38f;
 
-// The n-th largest of the values, by counting: branches would all be mispredicted.
-float nth_largest(const Floats (&values)[kGroups / kLanes], Index n) {
-  Ints reached[kGroups / kLanes] = {};
-  for (const Floats& vector : values) {
-    for (int i = 0; i < kLanes; ++i) {
-      for (Index g = 0; g < kGroups / kLanes; ++g) reached[g] -= vector[i] >= values[g];
-    }
+// A value that at least n of the values reach, and not many more, by bisection.
+float reached_by(const Floats (&values)[kGroups / kLanes], Index n) {
+  Floats highest = values[0], lowest = values[0];
+  for (const Floats& v : values) highest = max(highest, v), lowest = min(lowest, v);
+  float high = largest(highest), low = -largest(-lowest);
+  if (n == 1) return high;
+  for (int step = 0; step < 7; ++step) {
+    const float middle = 0.5f * low + 0.5f * high;
+    int count = 0;
+    for (const Floats& v : values) count += std::popcount(at_least(v, splat(middle)));
+    const float bounds[] = {low, middle,
+                            high};  // Indexing avoids a branch that cannot be predicted.
+    low = bounds[count >= n];
+    high = bounds[1 + (count >= n)];
   }
-  Floats result = splat(kNever);
-  for (Index g = 0; g < kGroups / kLanes; ++g) {
-    result = max(result, reached[g] >= int(n) ? values[g] : splat(kNever));
-  }
-  return largest(result);
+  return low;
 }
 
 }  // namespace
@@ -82,7 +85,8 @@ Screen::Pass::Pass(const Screen& screen)
       pairs_(kRows, round_up(screen.n_pairs_, kLanes)),
       products_(kRows, screen.padded_count_),
       upper_(screen.padded_count_),
-      list_(screen.padded_count_) {}
+      words_(screen.padded_count_ / kGroups + 1),
+      lists_(kRows, screen.padded_count_) {}
 
 void Screen::Pass::quantise(Index r) {
   const float *f = features(r), *dither = screen_.dither_.data();
@@ -134,6 +138,7 @@ void Screen::Pass::multiply() {
 std::span<int> Screen::Pass::shortlist(Index r) {
   const Screen& s = screen_;
   std::size_t count = 0;
+  int* list = row_of(lists_, r);
   if (!s.bypass_) {
     const Index size = s.padded_count_;
     const std::int16_t* products = row_of(products_, r);
@@ -154,28 +159,36 @@ std::span<int> Screen::Pass::shortlist(Index r) {
         store(upper + k, lower + width * unit);
       }
     }
-    const float reached =
-        s.wanted_.best > 1 ? nth_largest(sure, s.wanted_.best)
-                           : largest(std::accumulate(sure + 1, std::end(sure), sure[0],
-                                                     [](Floats a, Floats b) { return max(a, b); }));
-
+    const float reached = reached_by(sure, s.wanted_.best);
     const Floats bar = splat(std::max(reached - s.wanted_.gap, kNever / 2));
-    int* list = list_.data();
+    // Where the bits fall cannot be predicted, so they are gathered without branching on them.
+    Word* words = words_.data();
     for (Index first = 0; first < size; first += kGroups) {
       std::uint64_t bits = 0;
 #pragma GCC unroll 16
       for (Index k = 0; k < kGroups; k += kLanes) {
         bits |= std::uint64_t(at_least(load(upper + first + k), bar)) << k;
       }
-      for (; bits; bits &= bits - 1) list[count++] = int(first) + std::countr_zero(bits);
+      *words = {bits, int(first)};
+      words += bits != 0;
+      count += std::size_t(std::popcount(bits));
+    }
+    words = words_.data();
+    std::uint64_t bits = words->bits;
+    for (std::size_t i = 0; i < count; ++i) {
+      list[i] = words->first + std::countr_zero(bits);
+      bits &= bits - 1;
+      const std::uint64_t done = bits == 0;
+      bits |= words[1].bits & -done;
+      words += done;
     }
   }
   // An overflow in the features also ends here, or lets padding through.
-  if (count < std::size_t(s.wanted_.best) || list_[count - 1] >= s.count_) {
+  if (count < std::size_t(s.wanted_.best) || list[count - 1] >= s.count_) {
     count = std::size_t(s.count_);
-    std::iota(list_.begin(), list_.begin() + s.count_, 0);
+    std::iota(list, list + s.count_, 0);
   }
-  return {list_.data(), count};
+  return {list, count};
 }
 
 }  // namespace akic

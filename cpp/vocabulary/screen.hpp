@@ -34,10 +34,15 @@ class Screen {
     // Where to write the F features of row r. Up to a whole vector of zeros may follow them.
     float* features(Index r) { return row_of(features_, r); }
     void multiply();
-    // The components that may be wanted for row r, ascending. Valid until the next call.
+    // The components that may be wanted for row r, ascending.
     std::span<int> shortlist(Index r);
 
    private:
+    struct Word {
+      std::uint64_t bits;
+      int first;
+    };
+
     void quantise(Index r);
 
     const Screen& screen_;
@@ -46,7 +51,8 @@ class Screen {
     Matrix<std::int16_t> products_;
     float steps_[kRows];
     Vector<float> upper_;
-    std::vector<int> list_;
+    std::vector<Word> words_;
+    Matrix<int> lists_;
   };
 
  private:

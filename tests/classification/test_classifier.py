@@ -9,7 +9,16 @@ from sklearn.model_selection import GridSearchCV
 
 import akic
 from akic import ImageClassifier
+from akic._runtime import Runtime
+from akic.channels._encoding import Encoded
+from akic.classification._compaction import compact_all
 from akic.classification._model import SupportScorer, TableScorer
+from akic.fusion._fit import fit_fusion
+from akic.fusion._machines import Learning
+from akic.fusion._targets import Targets
+from akic.io.store import Shelf, write_shard
+from akic.kernels import pairwise_distances
+from akic.models.training import Prepared
 from samples import CLASSES, SMALL_RECIPE, file_contents, labelled_textures
 
 IMAGES, LABELS = labelled_textures(30)
@@ -66,10 +75,28 @@ def test_a_seed_gives_the_same_model_at_any_thread_count(route, tmp_path):
 
 def test_the_smaller_of_table_and_support_vectors_is_kept(rng):
     assert {type(s) for s in small().fit(IMAGES[:6], LABELS[:6]).model_.scorers} == {SupportScorer}
-    many = labelled_textures(200)[0]
-    assert {type(s) for s in small().fit(many, rng.random((200, 2)) < 0.5).model_.scorers} == {
-        TableScorer
-    }
+    many, labels = labelled_textures(200)
+    labels[:40] = rng.permutation(labels[:40])
+    assert TableScorer in {type(s) for s in small().fit(many, labels).model_.scorers}
+
+
+@pytest.mark.parametrize(("signal", "form"), [(0.5, TableScorer), (0.1, SupportScorer)])
+def test_labels_agree_with_the_exact_svms_among_many_classes(signal, form, rng, tmp_path):
+    """Where classes lie too close for any table, the support vectors are kept."""
+    y, n = np.arange(3000) % 50, 1500
+    x = (15 * (signal * rng.normal(size=(50, 300))[y] + rng.normal(size=(3000, 300)))).astype(
+        np.int8
+    )
+    distances, targets = pairwise_distances(x, x[:n]).astype(np.float32), Targets.from_labels(y[:n])
+    fused, held_out = fit_fusion(
+        [distances[:n]], ["direct"], targets, "average", Learning(), 0, Runtime()
+    )
+    keys = list(map(str, range(n)))
+    write_shard(tmp_path, keys, x[:n])
+    prepared = Prepared(None, (), [Encoded(Shelf(tmp_path).vectors(keys), "")], targets, y)
+    (scorer,) = compact_all(prepared, ["l1"], fused, held_out, Runtime())
+    exact = fused.expansions[0].scores(distances[n:]).argmax(axis=1)
+    assert type(scorer) is form and np.mean(scorer.scores(x[n:]).argmax(axis=1) == exact) >= 0.99
 
 
 def test_multilabel_with_labels_left_out():

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 import akic
+from akic._native import core
 from akic.vocabulary import Codebook, KMeans, fit_pca
 from samples import awkward_copies
 
@@ -107,3 +108,15 @@ def test_pca_matches_the_singular_vectors(shape, rng):
 
 def test_pca_leaves_out_directions_without_variance(rng):
     assert fit_pca(np.tile(rng.random((100, 3)), 4), 10).components.shape == (12, 3)
+
+
+@pytest.mark.parametrize(
+    ("n", "depth", "width", "tags"), [(0, 3, 2, 1), (1, 1, 1, 0), (13, 128, 64, 4), (7, 59, 33, 3)]
+)
+def test_projection_is_a_product_with_tags_at_the_end(n, depth, width, tags, rng):
+    rows, basis, own = (
+        rng.random(shape, np.float32) for shape in ((n, depth), (depth, width), (tags, n))
+    )
+    core.project(rows, basis, own, out := np.empty((n, width), np.float32))
+    exact = np.hstack([rows.astype(float) @ basis[:, : width - tags], own.T])
+    np.testing.assert_allclose(out, exact, rtol=2e-4)  # Both factors are rounded to 16 bits.

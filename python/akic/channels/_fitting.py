@@ -41,9 +41,8 @@ def _draw(source: Source, picture: Picture, quota: int, rng: np.random.Generator
         rows = rng.choice(count, min(share, count), replace=False, shuffle=False)
         drawn = part.features.subset(rows)
         part = part._replace(features=drawn)
-        columns = source.tags(part, positions_of(part))
         descriptors.append(drawn.descriptors)
-        tags.append(np.array(columns, np.float32).reshape(len(columns), len(rows)).T)
+        tags.append(source.tags(part, positions_of(part)).T)
     return np.concatenate(descriptors), np.concatenate(tags)
 
 

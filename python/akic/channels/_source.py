@@ -7,6 +7,7 @@ import numpy as np
 
 from akic._arrays import Floats
 from akic._errors import InputError
+from akic._native import core
 from akic._records import Record
 from akic.channels._picture import Picture
 from akic.channels._recipe import Channel
@@ -48,17 +49,20 @@ class Source(Record):
             return [Part(self.descriptor.features(picture), picture.pixels.shape)]
         return list(self.sampler.sample(picture, self.descriptor))
 
-    def tags(self, part: Part, positions: Floats) -> list[Floats]:
-        """Return the columns that are appended to a part's descriptors."""
+    def tags(self, part: Part, positions: Floats) -> Floats:
+        """Return (tags, n): the values that are appended to a part's descriptors."""
         if not self.located:
-            return []
+            return np.empty((0, len(positions)), np.float32)
         _, frames, contrast, facing = part.features
-        x, y = positions[:, 0] - 0.5, positions[:, 1] - 0.5
-        columns = [x if facing is None else x * facing, y]
-        columns.append(_PER_OCTAVE * np.log2(frames[:, 2] / part.zoom))
+        x, y = positions.T - 0.5
+        tags = [
+            x if facing is None else x * facing,
+            y,
+            _PER_OCTAVE * np.log2(frames[:, 2] / part.zoom),
+        ]
         if contrast is not None:
-            columns.append(_PER_LOG_CONTRAST * np.log(_LEAST_CONTRAST + contrast))
-        return columns
+            tags.append(_PER_LOG_CONTRAST * np.log(_LEAST_CONTRAST + contrast))
+        return np.array(tags)
 
     def describe(self, picture: Picture, basis: Floats) -> Described:
         """Describe a picture. `basis` is what `padded_basis` returns."""
@@ -69,16 +73,14 @@ class Source(Record):
         width = basis.shape[1] or len(basis) + len(tags[0])
         rows = np.empty((sum(counts), width), np.float32)
         blocks = np.split(rows, np.cumsum(counts[:-1], dtype=int))
-        for block, part, columns in zip(blocks, parts, tags, strict=True):
+        for block, part, own in zip(blocks, parts, tags, strict=True):
             descriptors = part.features.descriptors
             if descriptors.shape[1] != len(basis):
                 raise InputError(f"descriptors had {len(basis)} values, now {descriptors.shape[1]}")
             if basis.size:
-                np.matmul(descriptors, basis, out=block)
+                core.project(descriptors, basis, own, block)
             else:
-                block[:, : len(basis)] = descriptors
-            for i, column in enumerate(columns, width - len(columns)):
-                block[:, i] = column
+                block[:, : len(basis)], block[:, len(basis) :] = descriptors, own.T
         weights = np.repeat(np.array([part.weight for part in parts], np.float32), counts)
         return Described(rows, np.concatenate(positions), weights)
 

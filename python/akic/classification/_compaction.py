@@ -26,6 +26,10 @@ from akic.kernels._distances import Metric
 from akic.models.training import Prepared
 
 _SLAB_BYTES = 2**25
+_KNOTS = 6, 10, 16, 24
+_CHANGED_LABELS = 0.006  # The share of images whose labels a table may be expected to change.
+# Measured: neighbouring entries err alike, and rounding to 8 bits adds a share of the first error.
+_DEPENDENCE, _ROUNDING = 2.0, 0.05
 
 
 def fit_basis(vectors: StoredVectors, knots: int) -> Basis:
@@ -53,8 +57,47 @@ def _linear(vectors: StoredVectors, metric: Metric, expansion: Expansion) -> Lin
     return LinearScorer(weights, biases, cosine)
 
 
+def _can_tabulate(vectors: StoredVectors, metric: Metric, expansion: Expansion) -> bool:
+    return expansion.transform.kind == "none" and metric == "l1" and vectors.dtype == np.int8
+
+
+def _enough_knots(
+    channels: Sequence[tuple[StoredVectors, Expansion]], held_out: HeldOut, multilabel: bool
+) -> int | None:
+    """Return the fewest knots whose error is small beside the held-out margins, if any is."""
+    from scipy.special import ndtr
+
+    used = (held_out.flags != 0).any(axis=1)
+    if not used.any() or not channels:
+        return _KNOTS[0]
+    if multilabel:
+        calibration = held_out.calibration(multilabel)
+        gaps = np.abs(held_out.scores[used] + calibration.offsets / calibration.slopes)
+    else:
+        gaps = np.diff(np.sort(held_out.scores[used])[:, -2:]) / np.sqrt(2)
+
+    def variance(knots: int) -> float:
+        return sum(
+            vectors.width
+            * fit_basis(vectors, knots).variance
+            * float(np.square(own.coefficients).sum(axis=0).mean())
+            for vectors, own in channels
+        )
+
+    rounding = _ROUNDING * variance(_KNOTS[0]) + 1e-30
+    for knots in _KNOTS:
+        changes = ndtr(-gaps / np.sqrt(_DEPENDENCE * variance(knots) + rounding))
+        if changes.sum(axis=1).mean() <= _CHANGED_LABELS:
+            return knots
+    return None
+
+
 def compact(
-    vectors: StoredVectors, metric: Metric, expansion: Expansion, knots: int, runtime: Runtime
+    vectors: StoredVectors,
+    metric: Metric,
+    expansion: Expansion,
+    knots: int | None,
+    runtime: Runtime,
 ) -> Scorer:
     """Return a scorer for ``expansion`` of the distances from a new vector to `vectors`."""
     support = np.flatnonzero(expansion.coefficients.any(axis=1))
@@ -65,7 +108,7 @@ def compact(
     classes, additive = len(expansion.biases), expansion.transform.kind == "none"
     if additive and metric in ("sqeuclidean", "cosine"):
         return _linear(vectors, metric, expansion)
-    if additive and metric == "l1" and vectors.dtype == np.int8 and knots * classes < len(support):
+    if knots and _can_tabulate(vectors, metric, expansion) and knots * classes < len(support):
         tabulate = partial(_tabulate, vectors, fit_basis(vectors, knots), expansion.coefficients)
         stretches = slabs(vectors.width, len(support) + 8 * knots * classes)
         return TableScorer(tuple(runtime.stream(tabulate, stretches)), expansion.biases)
@@ -77,10 +120,17 @@ def compact_all(
 ) -> list[Scorer]:
     """Return a scorer for each channel of a fused classifier."""
     scorers: list[Scorer] = []
+    channels = list(zip(prepared.data, metrics, fused.expansions, strict=True))
+    tabulated = [
+        (d.vectors, e)
+        for d, m, e in channels
+        if isinstance(d, Encoded) and _can_tabulate(d.vectors, m, e)
+    ]
     with runtime.step("Building the model", len(metrics)) as advance, serial_blas:
-        for data, metric, expansion in zip(prepared.data, metrics, fused.expansions, strict=True):
+        knots = _enough_knots(tabulated, held_out, prepared.targets.multilabel)
+        for data, metric, expansion in channels:
             if isinstance(data, Encoded):
-                scorers.append(compact(data.vectors, metric, expansion, 6, runtime))
+                scorers.append(compact(data.vectors, metric, expansion, knots, runtime))
             else:
                 scorers.append(MatrixScorer(expansion))
             advance(1)

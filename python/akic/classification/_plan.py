@@ -75,9 +75,9 @@ class Job:
 
     def _kernel_bytes(self, n: int, workers: int) -> float:
         channels = self.recipe.all_channels
-        # Distances and kernels in float32, and each worker's copy for libsvm at 16 bytes an entry.
+        # Distances and kernels in float32, and each worker's copy for libsvm at 8 bytes an entry.
         matrices = 2 * len(channels) + sum(channel.kernel == "rows" for channel in channels)
-        return n * n * (4 * matrices + workers * (20 if self.recipe.learner == "svm" else 40))
+        return n * n * (4 * matrices + workers * (12 if self.recipe.learner == "svm" else 40))
 
     def _kernel_seconds(self, n: int) -> float:
         distances = sum(self._widths) / 2 / _BYTE_PAIRS_A_SECOND

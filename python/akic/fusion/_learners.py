@@ -10,7 +10,6 @@ from akic._arrays import Array, Doubles, Flags
 from akic._errors import InputError
 from akic._runtime import batches
 
-_NODE = np.dtype([("index", np.int32), ("value", np.float64)], align=True)
 _ROWS_PER_FILL = 16  # So few rows of the summed kernel stay in the cache.
 
 
@@ -26,29 +25,32 @@ class Svm:
     """libsvm on one kernel, which serves any number of labellings.
 
     libsvm's own Python wrapper converts a kernel one entry at a time. Here its nodes are a NumPy
-    array: each row is the sample's number, counted from 1, and then the kernel's row.
+    array: each row is the sample's number, counted from 1, and then the kernel's row. A node is an
+    index and a value of 8 bytes each. With a precomputed kernel libsvm never reads the index, so
+    two rows are interleaved, each with its values where the other's indices would be.
     """
 
     def __init__(self, n: int, cost: float) -> None:
-        self._cost = cost
-        # With a precomputed kernel libsvm reads only values, so the indices are left at zero.
-        self._nodes = np.zeros((n, n + 1), _NODE)
-        self._nodes["value"][:, 0] = np.arange(1, n + 1)
+        self._cost, self._n = cost, n
+        self._nodes = np.empty((-(-n // 2), n + 1, 2))
+        self._nodes[:, 0] = np.arange(1, 2 * len(self._nodes) + 1).reshape(-1, 2)
 
     def load(self, kernels: Array, weights: Array) -> None:
         """Use the weighted sum of (channels, n, n) kernels."""
-        values, n = self._nodes["value"][:, 1:], len(self._nodes)
-        weights = weights.astype(kernels.dtype)
-        for rows in batches(n, max(_ROWS_PER_FILL, 65536 // n)):
+        n, weights = self._n, weights.astype(kernels.dtype)
+        for rows in batches(n, 2 * max(_ROWS_PER_FILL // 2, 32768 // n)):
             block = kernels[:, rows].reshape(len(kernels), -1)
-            values[rows] = (weights @ block if len(block) > 1 else weights * block).reshape(-1, n)
+            block = (weights @ block if len(block) > 1 else weights * block).reshape(-1, n)
+            for half in (0, 1):
+                self._nodes[rows.start // 2 :, 1:, half][: len(block[half::2])] = block[half::2]
 
     def fit(self, flags: Flags) -> tuple[Doubles, float]:
         """Train on the samples whose flag is not 0. A sample's score is kernel @ dual + bias."""
         svm, openmp = _libsvm()
         used = np.flatnonzero(flags)
         labels = flags[used].astype(np.float64)
-        rows = (self._nodes.ctypes.data + used * self._nodes.strides[0]).astype(np.uintp)
+        offsets = used // 2 * self._nodes.strides[0] + 8 * (used % 2 - 1)
+        rows = (self._nodes.ctypes.data + offsets).astype(np.uintp)
         problem = svm.svm_problem.__new__(svm.svm_problem)
         problem.l = len(used)
         problem.y = labels.ctypes.data_as(ctypes.POINTER(ctypes.c_double))

@@ -55,6 +55,10 @@ class Basis:
         # The distance to each byte is fitted by least squares. Interpolating it would always
         # overestimate, and shift every score.
         self._values = np.linalg.solve(hats * frequency @ hats.T, hats * frequency @ distances)
+        errors = hats.T @ self._values - distances
+        errors -= (errors @ frequency)[:, None]  # Coefficients sum to zero, which cancels this.
+        self.variance = float(frequency @ errors**2 @ frequency)
+        """Of the error that one byte of one vector adds, for a coefficient of 1."""
 
     def tabulate(self, vectors: Array, coefficients: Floats) -> "Table":
         """Return the table of ``|x - vectors|_1 @ coefficients``."""

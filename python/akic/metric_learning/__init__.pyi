@@ -8,3 +8,4 @@ from ._pair_learners import Mahalanobis as Mahalanobis
 from ._pair_svm import PairSVM as PairSVM
 from ._space import Space as Space
 from ._training import block_histogram_recipe as block_histogram_recipe
+from ._training import person_recipe as person_recipe

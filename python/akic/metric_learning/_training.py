@@ -8,8 +8,11 @@ from akic._arrays import Doubles, Indices
 from akic._records import Count, checked
 from akic._runtime import Runtime
 from akic.channels._recipe import Channel, Recipe
+from akic.channels._samplers import Dense
 from akic.channels._whole import BlockHistograms
-from akic.encoding._encoders import Mean
+from akic.encoding._encoders import Fisher, Mean
+from akic.features._colour import ColourMoments
+from akic.features._sift import Sift
 from akic.io.store import Store
 from akic.metric_learning._model import MetricModel, class_scores
 from akic.metric_learning._selection import Learner
@@ -23,6 +26,38 @@ def block_histogram_recipe(descriptor: BlockHistograms | None = None) -> Recipe:
         "blocks", descriptor or BlockHistograms(), encoder=Mean(), dimensions=0, located=False
     )
     return Recipe((blocks,), min_pixels=1, sample_images=1)
+
+
+def person_recipe() -> Recipe:
+    """Return the block histograms, and Fisher vectors on six stripes of an upright person."""
+
+    def striped(
+        name: str,
+        descriptor: ColourMoments | Sift,
+        step: int,
+        levels: int,
+        components: int,
+        dimensions: int,
+    ) -> Channel:
+        fisher = Fisher(components, min_posterior=0.01)
+        return Channel(
+            name, descriptor, Dense(step, levels, 1.0), fisher, "six_stripes", dimensions=dimensions
+        )
+
+    channels = (
+        *block_histogram_recipe().channels,
+        replace(
+            striped("pixels", ColourMoments(1, 2), 1, 1, 16, 12),
+            encoder=Fisher(16, per_component=False),
+            located=False,
+        ),
+        striped("fine-rgb", ColourMoments(2, 1), 1, 1, 32, 6),
+        striped("rgb", ColourMoments(2, 2), 2, 2, 32, 13),
+        striped("hsv", ColourMoments(2, 2, "hsv"), 2, 2, 32, 13),
+        striped("coarse-rgb", ColourMoments(3, 3), 2, 1, 16, 24),
+        striped("sift", Sift(2), 2, 2, 16, 28),
+    )
+    return Recipe(channels, max_pixels=128 * 48, min_pixels=128 * 48, sample_descriptors=50_000)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,272 @@
+"""What each part of the method is worth. DATA has splits; by default train and val are used.
+
+python -m bench.ablations fusions DATA WORK
+python -m bench.ablations table DATA WORK [--preset NAME] [--splits TRAIN TEST]
+python -m bench.ablations routes DATA WORK [--preset NAME] [--splits TRAIN TEST]
+
+WORK is a cache folder.
+"""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+import numpy as np
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+import akic
+from akic._arrays import Array
+from akic._runtime import Runtime
+from akic.channels import Recipe, preset
+from akic.channels._distances import distance_matrices
+from akic.channels._encoding import encode_corpus
+from akic.channels._survey import readable, survey
+from akic.classification._training import Training
+from akic.encoding import SuperVector
+from akic.fusion import KernelFusionClassifier
+from akic.fusion._fused import Fusion
+from akic.io.store import Store
+from akic.metrics._ranking import average_precisions
+from akic.models.training import Examples, Prepared, prepare, targets_of
+from bench.measuring import print_table, report
+
+_MKL_SUBSET, _LIBLINEAR_CLASSES = 1000, 4
+app = click.Group(help=__doc__)
+
+
+@dataclass
+class Experiment:
+    train: akic.Dataset
+    test: akic.Dataset
+    recipe: Recipe
+    store: Store
+
+    @property
+    def examples(self) -> Examples:
+        return Examples(self.train.paths, targets_of(self.train), {})
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        return prepare(self.recipe, self.examples, 0, self.store, Runtime(show_progress=True))
+
+    @cached_property
+    def encoded(self) -> list[Any]:
+        """The training images' vectors, and then the test images'."""
+        runtime, paths = Runtime(show_progress=True), [*self.train.paths, *self.test.paths]
+                return encode_corpus(self.prepared.extractor, readable(paths, survey(paths, runtime)), {}, self.store, runtime
+        )
+
+    @cached_property
+    def matrices(self) -> list[Array]:
+        return distance_matrices([(own, "l1") for own in self.encoded], self.store, Runtime())
+
+    def fused(
+        self, channels: Sequence[int], rows: int | None = None, **settings: Any
+    ) -> tuple[Array, float]:
+        """Return the exact test scores of a fusion, and its training time."""
+        n, used = len(self.train), [self.matrices[i] for i in channels]
+        labels = (self.train.labels if self.train.multilabel else self.train.labels.argmax(axis=1))[
+            :rows
+        ]
+        count, started = len(labels), time.perf_counter()
+        classifier = KernelFusionClassifier(**settings).fit(
+            [m[:count, :count] for m in used], labels, self.prepared.targets.groups[:rows])
+        return classifier.decision_function(
+            [m[n:, :count] for m in used]
+        ), time.perf_counter() - started
+
+    def model_scores(self, route: Any) -> tuple[Array, float]:
+        """Return a trained model's test scores, and the time from stored vectors to the model."""
+        vectors, runtime = (
+            [own.vectors[len(self.train) :].read() for own in self.encoded],
+            Runtime(),
+        )
+        model = Training(self.recipe, route=route).run(self.examples, self.store, runtime).model
+        model.save(file := self.store.root / "model.npz")
+        print(f"The {route} route's model has {file.stat().st_size / 1e6:.0f} MB.")
+        return model.score_vectors(vectors), sum(runtime.seconds.values()) - runtime.seconds[
+            "Checking images"
+        ]
+
+    def map(self, scores: Array, rows: Any = slice(None)) -> float:
+        method = "voc07" if self.test.eleven_point else "plain"
+        return float(
+            100 * np.nanmean(average_precisions(self.test.labels[rows], scores[rows], method))
+        )
+
+    def interval(self, measure: Callable[[Any], float], style: str) -> str:
+        low, high = akic.metrics.bootstrap_interval(measure, len(self.test))
+        return f"{measure(slice(None)):{style}} ({low:{style}} to {high:{style}})"
+
+
+def _experiment(data: Path, work: Path, recipe: Recipe, splits: Sequence[str]) -> Experiment:
+    return Experiment(
+        *(akic.Dataset.open(data, split=name) for name in splits), recipe, Store(work)
+    )
+
+
+def _easy_mkl(e: Experiment, channels: Sequence[int]) -> tuple[Array, float]:
+    import torch
+    from MKLpy.algorithms import EasyMKL
+    from sklearn.svm import SVC
+
+    n, labels = len(e.train), e.train.labels[:_MKL_SUBSET]
+    count, started, scores = len(labels), time.perf_counter(), []
+    # It needs true kernels, which the direct ones are not.
+    kernels = np.array(
+        [np.exp(-(m := e.matrices[i][:, :count]) / m[:count].mean()) for i in channels], float
+    )
+    for flags in labels.T:
+        rows = np.flatnonzero(flags)
+        known = kernels[:, rows][..., rows]
+        solution = (
+            EasyMKL(lam=0.1, learner=None)
+            .fit(list(map(torch.from_numpy, known)), torch.tensor(flags[rows]))
+            .solution
+        )
+        fused = np.tensordot(solution.weights.numpy(), kernels, 1)[:, rows]
+        scores.append(
+            SVC(C=10, kernel="precomputed")
+            .fit(fused[rows], flags[rows])
+            .decision_function(fused[n:])
+        )
+    return np.transpose(scores), time.perf_counter() - started
+
+
+def _variants(e: Experiment, count: int) -> Iterator[list[tuple[str, tuple[Array, float]]]]:
+    """Yield groups of variants. The first of a group is what the others are compared with."""
+    every, names = range(count), e.recipe.names
+    yield [
+        (fusion, e.fused(every, fusion=fusion))
+        for fusion in ("average", *(f for f in get_args(Fusion) if f != "average"))
+    ]
+    few = [
+        (f"{fusion}, {_MKL_SUBSET:,} images", e.fused(every, _MKL_SUBSET, fusion=fusion))
+        for fusion in ("average", "weighted", "mkl")
+    ]
+    yield few + (
+        [(f"EasyMKL, {_MKL_SUBSET:,} images", _easy_mkl(e, every))] if find_spec("MKLpy") else []
+    )
+    yield [
+        (f"{kind} kernels, weighted", e.fused(every, kernel=kind)) for kind in ("direct", "rows")
+    ]
+    sift = names.index("sift")
+    yield [
+        ("sift", e.fused([sift])),
+        ("sift with both super-vectors", e.fused([sift, count, count + 1])),
+        *((name, e.fused([i])) for i, name in enumerate(names) if i != sift),
+    ]
+    yield [
+        ("default", e.fused(every)),
+        ("default with both super-vectors", e.fused(range(len(names)))),
+    ]
+
+
+@app.command()
+@click.argument("data", type=Path)
+@click.argument("work", type=Path)
+def fusions(data: Path, work: Path) -> None:
+    """The default preset's fusions, kernels and channels, with and without super-vectors."""
+    default = preset("default")
+    sift = default.channels[default.names.index("sift")]
+    added = [
+        replace(sift, name=f"{word} super-vector", encoder=SuperVector(1024, k))
+        for word, k in (("hard", 1), ("soft", 20))
+    ]
+    e = _experiment(
+        data, work, replace(default, channels=(*default.channels, *added)), ("train", "val")
+    )
+
+    def rows() -> Iterator[list[str]]:
+        for group in _variants(e, len(default.channels)):
+            first = group[0][1][0]
+            for name, (own, seconds) in group:
+                gain = (
+                    e.interval(
+                        lambda r, own=own, first=first: e.map(own, r) - e.map(first, r), "+.1f"
+                    )
+                    if own is not first
+                    else ""
+                )
+                yield [name, e.interval(partial(e.map, own), ".1f"), gain, f"{seconds:.1f}"]
+
+    print_table(["Variant", "mAP", "Against the first of its group", "Seconds"], rows())
+
+
+def _with_options(command: Callable[[Experiment], None]) -> Callable[..., None]:
+    @app.command(command.__name__, help=command.__doc__)
+    @click.argument("data", type=Path)
+    @click.argument("work", type=Path)
+    @click.option("--preset", "name", default="fast")
+    @click.option("--splits", nargs=2, default=("train", "val"))
+    def run(data: Path, work: Path, name: Any, splits: Sequence[str]) -> None:
+        command(_experiment(data, work, preset(name), splits))
+
+    return run
+
+
+@_with_options
+def table(e: Experiment) -> None:
+    """The saved model's tables beside the exact SVMs."""
+    exact, tabled = e.fused(range(len(e.recipe.channels)))[0], e.model_scores("kernel")[0]
+    same = (
+        (exact > 0) == (tabled > 0)
+        if e.train.multilabel
+        else exact.argmax(axis=1) == tabled.argmax(axis=1)
+    )
+    report(
+        "table",
+        {
+            "exact_map": e.map(exact),
+            "table_map": e.map(tabled),
+            "same_labels": same.mean(),
+            
+        },
+    )
+
+
+@_with_options
+def routes(e: Experiment) -> None:
+    """The linear route beside the kernel route, and beside LIBLINEAR, both on one thread."""
+    kernel, n = e.model_scores("kernel")[0], len(e.train)
+    parts = [own.vectors[:n].read().astype(np.float32) for own in e.encoded]
+    x = np.hstack(
+        [part / np.linalg.norm(part, axis=1, keepdims=True) for part in parts], dtype=float
+    )
+
+    def liblinear(flags: Array, max_iter: int) -> float:
+        started = time.perf_counter()
+        with warnings.catch_warnings(action="ignore"):
+            LinearSVC(loss="hinge", tol=0.1, max_iter=max_iter).fit(
+                x, flags > 0
+            )  # Its own default.
+        return time.perf_counter() - started
+
+    with akic.using_threads(1), threadpool_limits(1):
+        linear, seconds = e.model_scores("linear")
+        # Taking off a run of one pass leaves out the copying of the vectors, in its favour.
+        each = [
+            liblinear(flags, 1000) - liblinear(flags, 1)
+            for flags in e.train.labels.T[:_LIBLINEAR_CLASSES]
+        ]
+    scaled = np.mean(each) * len(e.train.classes)
+    report(
+        "routes",
+        {
+            "kernel_map": e.map(kernel),
+            "linear_map": e.map(linear),
+            "linear_seconds": seconds,
+            "liblinear_seconds": scaled,
+        },
+    )
+
+
+if __name__ == "__main__":
+    app()

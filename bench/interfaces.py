@@ -1,0 +1,102 @@
+"""What users wait for outside the kernels: start-up, single images, threads and Ctrl-C.
+
+    python -m bench.interfaces DATA
+
+DATA has a folder for each class.
+"""
+
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image
+
+import akic
+from akic.benchmark.timing import time_in_turn
+from bench.measuring import print_table, run_akic
+
+_INTERRUPTIONS = 8
+
+
+def _python(*arguments: object) -> float:
+    command = [sys.executable, *map(str, arguments)]
+    return time_in_turn([lambda: subprocess.run(command, check=True, capture_output=True)], 1)[
+        0
+    ].median
+
+
+def _longest_stop(data: Path, folder: Path, duration: float) -> float:
+    """Interrupt fresh runs at even moments of their length."""
+    waits = [0.0]
+    for i in range(_INTERRUPTIONS):
+        command = [
+            sys.executable,
+            "-m",
+            "akic",
+            "train",
+            data,
+            "-o",
+            folder / "x.npz",
+            "--preset",
+            "fast",
+            "--cache",
+            folder / f"stop-{i}",
+        ]
+        with subprocess.Popen(
+            command,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
+            time.sleep(duration * (i + 0.5) / _INTERRUPTIONS)
+            process.send_signal(signal.SIGINT)
+            sent = time.perf_counter()
+        waits.append(time.perf_counter() - sent)
+    return max(waits)
+
+
+def measurements(data: Path, folder: Path) -> Iterator[tuple[str, float]]:
+    image, model, index = akic.Dataset.open(data).paths[0], folder / "m.npz", folder / "i.npz"
+    Image.open(image).resize((6000, 4000)).save(large := folder / "large.jpg", quality=90)
+    Image.open(image).resize((32, 32)).save(small := folder / "small.png")
+    yield "Python with NumPy", _python("-c", "import numpy")
+    yield "`import akic`", _python("-c", "import akic")
+    yield "`akic --help`", _python("-m", "akic", "--help")
+    yield "`akic check`", run_akic("check", data, "-q").seconds
+    for threads in (1, 2):
+        options = "--threads", threads, "--cache", folder / f"cache-{threads}", "-q"
+        yield (
+            f"`akic train --threads {threads}`",
+            run_akic("train", data, "-o", model, *options).seconds,
+        )
+        yield (
+            f"`akic evaluate --threads {threads}`",
+            run_akic("evaluate", model, data, "--threads", threads, "-q").seconds,
+        )
+    yield (
+        "`akic train` again, with another fusion",
+        run_akic("train", data, "-o", model, "--fusion", "late", *options).seconds,
+    )
+    for name, file in (("one image", image), ("32 x 32 pixels", small), ("24 megapixels", large)):
+        yield f"`akic predict`, {name}", _python("-m", "akic", "predict", model, file)
+    yield "`akic index`", run_akic("index", data, "-o", index, *options).seconds
+    yield "`akic search`", _python("-m", "akic", "search", index, image)
+    fast = run_akic("train", data, "-o", model, "--preset", "fast", *options).seconds
+    yield "`akic train --preset fast`", fast
+    yield f"Ctrl-C to exit, the longest of {_INTERRUPTIONS}", _longest_stop(data, folder, fast)
+
+
+def main(data: Path) -> None:
+    with TemporaryDirectory() as folder:
+        print_table(
+            ["What", "Seconds"],
+            ((name, f"{seconds:.2f}") for name, seconds in measurements(data, Path(folder))),
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

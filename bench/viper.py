@@ -1,0 +1,134 @@
+"""Matching people across two cameras on VIPeR: 316 to learn from, and 316 others to match.
+
+    python -m bench.viper VIPER [SPLITS] [FOLDER FOR PLOTS]
+
+PCA, vocabularies and thresholds are learned from each split's training people alone.
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import akic
+from akic import metric_learning as ml
+from akic._arrays import Array
+from akic._runtime import Runtime, batches
+from akic.channels import Recipe
+from akic.channels._fitting import fit_extractor
+from akic.channels._survey import readable, survey
+from akic.io.store import open_store
+from bench.measuring import print_table, save_chart
+
+_LEARNERS = {
+    "Mahalanobis": ml.Mahalanobis(),
+    "KISSME": ml.KISSME(),
+    "XQDA": ml.XQDA(),
+    "ITML": ml.ITML(),
+    "SVM on pairs": ml.PairSVM(),
+    "LMNN": ml.LMNN(),
+    **{f"EH-LMNN, {g}": ml.EHLMNN(g) for g in ("flat", "elliptic", "hyperbolic")},
+}
+
+
+def encoded(recipe: Recipe, images: list[Array], training: Array) -> list[Array]:
+    """Return each channel's vectors, with the same variance among the training images."""
+    runtime, known = Runtime(), [images[i] for i in training]
+    with open_store(None) as store:
+        extractor = fit_extractor(
+            recipe, readable(known, survey(known, runtime)), {}, 0, store, runtime
+        )
+    parts = runtime.stream(
+        lambda part: extractor.encode(images[part], {}), batches(len(images), 64)
+    )
+    channels = [np.vstack(own, dtype=np.float32) for own in zip(*parts, strict=True)]
+    return [rows / np.sqrt(rows[training].var(axis=0).sum()) for rows in channels]
+
+
+def reduced(x: Array, training: Array, dimensions: int) -> Array:
+    return akic.vocabulary.fit_pca(x[training], dimensions).transform(x)
+
+
+def distances(learner: ml.KISSME, x: Array, training: Array, people: int) -> Array:
+    """Learn from some rows, and return the distances from one camera's people to the other's."""
+    learner.fit(x[training], training % people, views=training // people)
+    return learner.pairwise_distances(x[:people], x[people:])
+
+
+def one_split(images: list[Array], blocks: Array, known: Array) -> Iterator[tuple[str, Array]]:
+    people = len(images) // 2
+    training = np.r_[known, known + people]
+    full = reduced(blocks, training, len(training))
+    for name, learner in _LEARNERS.items():
+        yield name, distances(learner, full[:, :34], training, people)
+    yield "XQDA, no PCA", distances(ml.XQDA(), full, training, people)
+    channels = np.hstack(encoded(ml.person_recipe(), images, training))
+    yield (
+        "XQDA, person recipe",
+        distances(ml.XQDA(ridge=0.1), reduced(channels, training, len(training)), training, people),
+    )
+
+
+def _pairs(matrix: Array, people: Array) -> tuple[Array, Array]:
+    """Return whether each pair is the same, and its score: every match, and as many others."""
+    return np.repeat([True, False], len(people)), -np.r_[
+        matrix[people, people], matrix[people, np.roll(people, 1)]
+    ]
+
+
+def _measures(matrix: Array, known: Array, others: Array) -> Array:
+    same, scores = _pairs(matrix, others)
+    # Training matches are fitted too well to place a threshold, so it lets 10% of mismatches in.
+    threshold = np.quantile(-matrix[np.ix_(known, known)], 0.9)
+    verification = (
+        akic.metrics.roc_auc(same, scores),
+        akic.metrics.equal_error_rate(same, scores),
+        np.mean((scores > threshold) == same),
+    )
+    return np.r_[
+        verification, akic.metrics.cumulative_match(matrix[np.ix_(others, others)], others, others)
+    ]
+
+
+def main(root: Path, splits: int = 10, plots: Path | None = None) -> None:
+    images = [
+        akic.read_image(p)
+        for camera in ("cam_a", "cam_b")
+        for p in sorted((root / camera).iterdir())
+    ]
+    blocks = np.array([akic.features.block_histograms(image) for image in images])
+    results, pooled = defaultdict(list), defaultdict(list)
+    for seed in range(splits):
+        known, others = np.array_split(np.random.default_rng(seed).permutation(len(images) // 2), 2)
+        for name, matrix in one_split(images, blocks, known):
+            results[name].append(100 * _measures(matrix, known, others))
+            same, scores = _pairs(matrix, others)
+            pooled[name].append([same, scores.argsort().argsort()])
+    means = {name: np.mean(own, axis=0) for name, own in results.items()}
+    print_table(
+        ["Method", "Rank 1", "Rank 10", "Rank 20", "AUC", "Equal error rate", "Accuracy"],
+        (
+            [name, *(f"{v:.1f}" for v in np.take(own, [3, 12, 22, 0, 1, 2], mode="clip"))]
+            for name, own in means.items()
+        ),
+    )
+    if plots:
+        shown = [name for name in means if not name.endswith(("flat", "hyperbolic"))]
+        ranks = {name: (np.arange(len(means[name][3:53])) + 1, means[name][3:53]) for name in shown}
+        save_chart(plots / "viper-cmc.svg", ranks, xlabel="rank", ylabel="matched, %")
+        curves = {name: akic.metrics.roc_curve(*np.hstack(pooled[name])) for name in shown}
+        save_chart(
+            plots / "viper-roc.svg",
+            curves,
+            xlabel="false positive rate",
+            ylabel="true positive rate",
+        )
+
+
+if __name__ == "__main__":
+    main(
+        Path(sys.argv[1]),
+        *(kind(text) for kind, text in zip((int, Path), sys.argv[2:], strict=False)),
+    )
