@@ -18,7 +18,7 @@ from typing import Any, get_args
 
 import click
 import numpy as np
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
 import akic
@@ -60,7 +60,12 @@ class Experiment:
     def encoded(self) -> list[Any]:
         """The training images' vectors, and then the test images'."""
         runtime, paths = Runtime(show_progress=True), [*self.train.paths, *self.test.paths]
-                return encode_corpus(self.prepared.extractor, readable(paths, survey(paths, runtime)), {}, self.store, runtime
+        return encode_corpus(
+            self.prepared.extractor,
+            readable(paths, survey(paths, runtime)),
+            {},
+            self.store,
+            runtime,
         )
 
     @cached_property
@@ -77,7 +82,8 @@ class Experiment:
         ]
         count, started = len(labels), time.perf_counter()
         classifier = KernelFusionClassifier(**settings).fit(
-            [m[:count, :count] for m in used], labels, self.prepared.targets.groups[:rows])
+            [m[:count, :count] for m in used], labels, self.prepared.targets.groups[:rows]
+        )
         return classifier.decision_function(
             [m[n:, :count] for m in used]
         ), time.perf_counter() - started
@@ -115,7 +121,6 @@ def _experiment(data: Path, work: Path, recipe: Recipe, splits: Sequence[str]) -
 def _easy_mkl(e: Experiment, channels: Sequence[int]) -> tuple[Array, float]:
     import torch
     from MKLpy.algorithms import EasyMKL
-    from sklearn.svm import SVC
 
     n, labels = len(e.train), e.train.labels[:_MKL_SUBSET]
     count, started, scores = len(labels), time.perf_counter(), []
@@ -126,11 +131,11 @@ def _easy_mkl(e: Experiment, channels: Sequence[int]) -> tuple[Array, float]:
     for flags in labels.T:
         rows = np.flatnonzero(flags)
         known = kernels[:, rows][..., rows]
-        solution = (
-            EasyMKL(lam=0.1, learner=None)
-            .fit(list(map(torch.from_numpy, known)), torch.tensor(flags[rows]))
-            .solution
-        )
+        learner = EasyMKL(SVC(C=10, kernel="precomputed"), lam=0.1)
+        with warnings.catch_warnings(action="ignore"):
+            solution = learner.combine_kernels(
+                list(map(torch.from_numpy, known)), torch.tensor(flags[rows])
+            )
         fused = np.tensordot(solution.weights.numpy(), kernels, 1)[:, rows]
         scores.append(
             SVC(C=10, kernel="precomputed")
@@ -227,7 +232,6 @@ def table(e: Experiment) -> None:
             "exact_map": e.map(exact),
             "table_map": e.map(tabled),
             "same_labels": same.mean(),
-            
         },
     )
 

@@ -19,20 +19,18 @@ import akic
 from akic.benchmark.timing import time_in_turn
 from bench.measuring import print_table, run_akic
 
-_INTERRUPTIONS = 8
 
-
-def _python(*arguments: object) -> float:
+def _python(rounds: int, *arguments: object) -> float:
     command = [sys.executable, *map(str, arguments)]
-    return time_in_turn([lambda: subprocess.run(command, check=True, capture_output=True)], 1)[
-        0
-    ].median
+    return time_in_turn(
+        [lambda: subprocess.run(command, check=True, capture_output=True)], 0, rounds
+    )[0].median
 
 
-def _longest_stop(data: Path, folder: Path, duration: float) -> float:
+def _longest_stop(data: Path, folder: Path, duration: float, rounds: int) -> float:
     """Interrupt fresh runs at even moments of their length."""
     waits = [0.0]
-    for i in range(_INTERRUPTIONS):
+    for i in range(rounds):
         command = [
             sys.executable,
             "-m",
@@ -52,22 +50,23 @@ def _longest_stop(data: Path, folder: Path, duration: float) -> float:
             stderr=subprocess.DEVNULL,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
-            time.sleep(duration * (i + 0.5) / _INTERRUPTIONS)
+            time.sleep(duration * (i + 0.5) / rounds)
             process.send_signal(signal.SIGINT)
             sent = time.perf_counter()
         waits.append(time.perf_counter() - sent)
     return max(waits)
 
 
-def measurements(data: Path, folder: Path) -> Iterator[tuple[str, float]]:
+def measurements(data: Path, folder: Path, *, quick: bool = False) -> Iterator[tuple[str, float]]:
+    rounds = 1 if quick else 7
     image, model, index = akic.Dataset.open(data).paths[0], folder / "m.npz", folder / "i.npz"
     Image.open(image).resize((6000, 4000)).save(large := folder / "large.jpg", quality=90)
     Image.open(image).resize((32, 32)).save(small := folder / "small.png")
-    yield "Python with NumPy", _python("-c", "import numpy")
-    yield "`import akic`", _python("-c", "import akic")
-    yield "`akic --help`", _python("-m", "akic", "--help")
+    yield "Python with NumPy", _python(rounds, "-c", "import numpy")
+    yield "`import akic`", _python(rounds, "-c", "import akic")
+    yield "`akic --help`", _python(rounds, "-m", "akic", "--help")
     yield "`akic check`", run_akic("check", data, "-q").seconds
-    for threads in (1, 2):
+    for threads in (2,) if quick else (1, 2):
         options = "--threads", threads, "--cache", folder / f"cache-{threads}", "-q"
         yield (
             f"`akic train --threads {threads}`",
@@ -82,12 +81,12 @@ def measurements(data: Path, folder: Path) -> Iterator[tuple[str, float]]:
         run_akic("train", data, "-o", model, "--fusion", "late", *options).seconds,
     )
     for name, file in (("one image", image), ("32 x 32 pixels", small), ("24 megapixels", large)):
-        yield f"`akic predict`, {name}", _python("-m", "akic", "predict", model, file)
+        yield f"`akic predict`, {name}", _python(rounds, "-m", "akic", "predict", model, file)
     yield "`akic index`", run_akic("index", data, "-o", index, *options).seconds
-    yield "`akic search`", _python("-m", "akic", "search", index, image)
+    yield "`akic search`", _python(rounds, "-m", "akic", "search", index, image)
     fast = run_akic("train", data, "-o", model, "--preset", "fast", *options).seconds
     yield "`akic train --preset fast`", fast
-    yield f"Ctrl-C to exit, the longest of {_INTERRUPTIONS}", _longest_stop(data, folder, fast)
+    yield f"Ctrl-C to exit, the longest of {rounds}", _longest_stop(data, folder, fast, rounds)
 
 
 def main(data: Path) -> None:

@@ -1,7 +1,7 @@
 """Metric learning on small tables, and its speed beside metric-learn.
 
-python -m bench.metric_learning tables [SPLITS]
-python -m bench.metric_learning speed PYTHON [SAMPLES]
+python -m bench.metric_learning tables [SPLITS] [DATA SET ...]
+python -m bench.metric_learning speed [PYTHON] [--samples N]
 
 PYTHON is an interpreter with metric-learn, which needs scikit-learn 1.5 or older.
 """
@@ -70,10 +70,12 @@ def _splits(name: str, count: int) -> Iterator[Split]:
 
 @app.command()
 @click.argument("splits", default=20)
-def tables(splits: int) -> None:
+@click.argument("names", nargs=-1)
+def tables(splits: int, names: list[str]) -> None:
     """Mean 3-nearest-neighbour accuracy."""
     sets = {
-        name: list(_splits(name, splits)) for name in ("iris", "wine", "digits", "unknown gain")
+        name: list(_splits(name, splits))
+        for name in names or ("iris", "wine", "digits", "unknown gain")
     }
 
     def accuracy(learner: Any, own: list[Split]) -> str:
@@ -100,9 +102,9 @@ def _timed(learner: Any, x: Array, z: Array, y: Array, w: Array) -> dict[str, fl
 
 
 @app.command()
-@click.argument("python")
-@click.argument("samples", default=5000)
-def speed(python: str, samples: int) -> None:
+@click.argument("python", required=False)
+@click.option("--samples", default=5000)
+def speed(python: str | None, samples: int) -> None:
     """Default settings on generated data; then ten times the samples, for the memory."""
     problem = _problem(samples, 32)
     result: dict[str, Any] = {
@@ -110,10 +112,11 @@ def speed(python: str, samples: int) -> None:
     }
     result["large"] = _timed(EHLMNN(), *_problem(10 * samples, 64))
     result["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    with TemporaryDirectory() as folder:
-        np.savez(data := Path(folder, "problem.npz"), *problem)
-        script = Path(__file__).parent / "peers/metric_learn_lmnn.py"
-        result["metric-learn"] = json.loads(subprocess.check_output([python, script, data]))
+    if python:
+        with TemporaryDirectory() as folder:
+            np.savez(data := Path(folder, "problem.npz"), *problem)
+            script = Path(__file__).parent / "peers/metric_learn_lmnn.py"
+            result["metric-learn"] = json.loads(subprocess.check_output([python, script, data]))
     report("metric-speed", result)
 
 

@@ -85,14 +85,15 @@ def rounds(data: Path, plot: Path | None) -> None:
         )
 
 
-def _with_svc(vectors: Floats, marks: dict[int, bool], gamma: float) -> tuple[Array, Array]:
+def _with_svc(vectors: Floats, marks: dict[int, bool], gamma: float) -> tuple[Array, ...]:
+    """It only takes the most uncertain, and is spared the work of spreading them out."""
     rows = sorted(marks)
     scores = (
         SVC(C=100, gamma=gamma)
         .fit(vectors[rows], [marks[r] for r in rows])
         .decision_function(vectors)
     )
-    return np.argsort(-scores), np.argpartition(np.abs(scores), _ASKED)[:_ASKED]
+    return scores, np.argsort(-scores), np.argpartition(np.abs(scores), _ASKED)[:_ASKED]
 
 
 @app.command()
@@ -118,10 +119,10 @@ def speed(count: int) -> None:
 
         theirs = partial(_with_svc, vectors, search.labels, float(index.collection.unit) ** -2)
         tracemalloc.start()
-        best = ours()[0][: n // 20]
+        ours()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        if len(np.intersect1d(best, theirs()[0][: n // 20])) < 0.95 * len(best):
+        if not np.allclose(search.scores(), theirs()[0], atol=0.01):
             raise RuntimeError("akic and scikit-learn disagree")
         with akic.using_threads(1), threadpool_limits(1):
             one, peer = time_in_turn([ours, theirs], 0)

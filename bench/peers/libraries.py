@@ -10,6 +10,7 @@ import numpy as np
 from akic._arrays import Array, Floats
 from akic._native.threads import thread_count
 from akic._runtime import batches
+from akic.features._lbp import _code_table
 
 
 def as_bytes(image: Floats) -> Array:
@@ -68,7 +69,9 @@ def skimage_lbp_histograms(grey: Array, step: int) -> Floats:
     from skimage.feature import local_binary_pattern
 
     rows, columns = grey.shape[0] // step, grey.shape[1] // step
-    codes = local_binary_pattern(grey, 8, 1, "nri_uniform")[: rows * step, : columns * step]
+    # scikit-image counts the neighbours the other way round, from akic's fourth.
+    bins = _code_table(True)[sum((np.arange(256) >> bit & 1) << (3 - bit) % 8 for bit in range(8))]
+    codes = bins[local_binary_pattern(grey, 8, 1).astype(np.uint8)][: rows * step, : columns * step]
     cells = np.arange(rows * step)[:, None] // step * columns + np.arange(columns * step) // step
     counts = np.bincount((59 * cells + codes.astype(int)).ravel(), minlength=59 * rows * columns)
     h = counts.reshape(rows, columns, 59).astype(np.float32) / (2 * step) ** 2

@@ -146,6 +146,8 @@ def test_what_is_left_out_is_noted(tmp_path):
         ("file,kind,place\na.jpg,cat,home\nb.jpg,dog,park\n", "--label-column"),
         ("file,label,split\na.jpg,cat,train\na.jpg,dog,test\n", "test and train"),
         ("file,label\nx.jpg,cat\n", "no column"),
+        ("file,x,y,z\na.jpg,1,0,#N/A\nb.jpg,0,1,1\nd.jpg,0,1,0\n", "'z' has '#N/A' for a.jpg"),
+        ("file,split\na.jpg,train\nb.jpg,test\n", "no column of labels"),
         ("", "no column"),
         (b"PK\x03\x04\0\0\0\x81\x8d\xff", "not text"),
     ],
@@ -153,6 +155,11 @@ def test_what_is_left_out_is_noted(tmp_path):
 def test_what_is_wrong_or_ambiguous_is_refused_with_its_cause(tmp_path, table, cause):
     with pytest.raises(InputError, match=cause):
         labelled(tmp_path, table, [*PETS, "twin.jpg", "twin.png", "sub/deep.jpg"])
+
+
+def test_flags_in_any_number_format_and_a_column_of_remarks(tmp_path):
+    dataset = labelled(tmp_path, "file;x;y;remark\na.jpg;1,00;0.0;dark\nb.jpg;0E+00;1e0;\n")
+    assert described(dataset) == {"a.jpg": "x", "b.jpg": "y"} and "'remark'" in dataset.notes[0]
 
 
 def test_the_label_column_can_be_named(tmp_path):

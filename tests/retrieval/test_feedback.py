@@ -66,7 +66,10 @@ def test_orders_are_stable(values, count):
 @pytest.mark.parametrize("offset", [0, 1e3])
 def test_scores_are_scikit_learn_s_and_marks_frame_the_ranking(offset, rng):
     x = (rng.normal(size=(4000, 8)) + offset).astype(np.float32)
-    search, marks = FeedbackSearch(x, 0), {row: row % 3 == 0 for row in range(30)}
+    search, marks = (
+        FeedbackSearch(x, 0, strategy="svm-active"),
+        {row: row % 3 == 0 for row in range(30)},
+    )
     search.tell(marks)
     svc = SVC(C=100, gamma=1 / (2 * x.var(axis=0, dtype=float).sum())).fit(
         x[:30], list(marks.values())

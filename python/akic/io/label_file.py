@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from akic._errors import InputError, some_of
@@ -10,24 +11,48 @@ from akic.io.tables import Column, FileIndex, Table, read_table, read_text
 
 _LABEL_HEADERS = re.compile(r"(label|class|classe|categor(y|ie)|tag|target|y)s?(name)?s?")
 _GROUP_HEADERS = re.compile(r"(group|patient|slide|subject)(id)?")
-_FLAGS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
-_FLAGS |= {"-1": -1, "-1.0": -1, "\N{MINUS SIGN}1": -1}
+_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
+
+
+@lru_cache(maxsize=1024)
+def _flag(cell: str) -> int | None:
+    """Return 1, 0 or -1 for a cell that says so, in words or in any format of a number."""
+    try:
+        number = float(cell.replace("\N{MINUS SIGN}", "-").replace(",0", ".0"))
+    except ValueError:
+        return _WORDS.get(cell.casefold())
+    # With a leading zero, it is a name.
+    return int(number) if number in (1, 0, -1) and not re.match(r"0\d", cell) else None
 
 
 def _is_flags(column: Column) -> bool:
-    return all(cell.casefold() in _FLAGS for cell in column.cells if cell)
+    return all(_flag(cell) is not None for cell in column.cells if cell)
+
+
+def _require_clean_flags(table: Table, columns: Sequence[Column]) -> None:
+    """One stray cell must not turn a class into a column that is passed over."""
+    for column in columns:
+        filled = [
+            (path, cell) for path, cell in zip(table.paths, column.cells, strict=True) if cell
+        ]
+        odd = [(path, cell) for path, cell in filled if _flag(cell) is None]
+        if 0 < len(odd) <= len(filled) / 2:
+            raise InputError(
+                f"{table.source}: column {column.title!r} has {odd[0][1]!r} for {odd[0][0].name}, "
+                "among 1 and 0; correct it, leave it blank, or name the labels with --label-column"
+            )
 
 
 def _is_signed(column: Column) -> bool:
     """A column of 1 and -1 is a class, even one that is called "group" or "split"."""
-    return _is_flags(column) and "-1" in column.cells
+    return _is_flags(column) and -1 in map(_flag, column.cells)
 
 
 def _splits(column: Column) -> list[str | None] | None:
     """Return each row's split, if the column holds splits."""
     if column.key in ("isvalid", "isval", "istest") and _is_flags(column):
         held = "test" if column.key == "istest" else "val"
-        return [held if _FLAGS.get(cell.casefold()) == 1 else "train" for cell in column.cells]
+        return [held if _flag(cell) == 1 else "train" for cell in column.cells]
     names = {cell: split_name(cell) for cell in set(column.cells) if cell}
     if all(names.values()):
         return [names.get(cell) for cell in column.cells]
@@ -66,7 +91,7 @@ def _read_flags(table: Table, columns: Sequence[Column], labelling: Labelling) -
         raise InputError(f"{table.source} has two columns for one class: {some_of(names, 12)}")
     labelling.classes.update(names)
     labelling.layout += f", a yes-or-no column for each of {len(names)} classes"
-    values = [[_FLAGS.get(cell.casefold()) for cell in column.cells] for column in columns]
+    values = [[_flag(cell) for cell in column.cells] for column in columns]
     signed = any(-1 in column for column in values)
     for name, column in zip(names, values, strict=True):
         # A blank is "no" where people have marked only the yeses, and otherwise "not known".
@@ -82,7 +107,7 @@ def _read_names(table: Table, column: Column, answers: Column | None, labelling:
     labelling.layout += f", labels from {column.title!r}"
     for row, (path, names) in enumerate(zip(table.paths, lists, strict=True)):
         labelling.classes.update(names)
-        said_yes = answers is None or _FLAGS.get(answers.cells[row].casefold()) == 1
+        said_yes = answers is None or _flag(answers.cells[row]) == 1
         labelling.entry(path).flags.update(dict.fromkeys(names if said_yes else [], 1))
     entries = labelling.entries
     if answers is None and all(len(entry.flags) <= 1 for entry in entries.values()):
@@ -98,6 +123,8 @@ def _label_column(table: Table, columns: list[Column]) -> Column | None:
     named = [c for c in columns if _LABEL_HEADERS.fullmatch(c.key)]
     if len(named) == 1 and not (named[0] in flags and len(flags) > 1):
         return named[0]
+    if flags:
+        _require_clean_flags(table, columns)
     if len(flags) > 1:
         return None
     if len(columns) == 1:
@@ -143,7 +170,7 @@ def read_label_file(
     else:
         groups = None
     splits = None
-    for column in rest if labels or len(rest) > 1 else []:
+    for column in rest if labels or len(rest) > 1 else [c for c in rest if c.key == "split"]:
         if not _LABEL_HEADERS.fullmatch(column.key) and (splits := _splits(column)):
             rest.remove(column)
             labelling.layout += f", splits from {column.title!r}"
@@ -159,6 +186,10 @@ def read_label_file(
         _read_names(table, labels, others[0] if pairs else None, labelling)
     else:
         _read_flags(table, flags, labelling)
+        if unused := [repr(column.title) for column in rest if column not in flags]:
+            labelling.notes.append(
+                f"columns that are not of 1 and 0 are not used: {some_of(unused)}"
+            )
     listed = set(table.paths)
     labelling.note_left_out((p for p in index.paths if p not in listed), "with no row")
     return labelling

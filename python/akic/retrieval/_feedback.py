@@ -57,7 +57,7 @@ class FeedbackSearch:
         vectors_or_index: ArrayLike | Index,
         query: int | ArrayLike | ImageLike,
         *,
-        strategy: Strategy = "svm-active",
+        strategy: Strategy = "angle",
         C: float = 100.0,
         random_state: Any = 0,
     ) -> None:

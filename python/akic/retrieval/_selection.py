@@ -12,6 +12,7 @@ from akic.retrieval._collection import least
 from akic.vocabulary._kmeans import random_centres, run_kmeans
 
 Strategy = Literal["svm-active", "angle", "kmeans", "v", "v-narrow", "v-loose", "top", "random"]
+_WIDE = 4096  # Angle diversity chooses among so many of the most uncertain samples.
 _NARROW = 4  # Some strategies choose among this many times their number of uncertain samples.
 
 
@@ -83,14 +84,14 @@ def _v_shaped(pool: Pool, count: int, *, narrow: bool = False, loose: bool = Fal
 
 
 def _angle_diversity(pool: Pool, count: int) -> Indices:
-    costs, likeness = np.abs(pool.scores).astype(np.float64), np.zeros(len(pool.scores))
-    chosen: list[int] = []
+    rows = np.sort(pool.uncertain(max(_WIDE, count)))
+    costs, likeness, chosen = np.abs(pool.scores[rows]).astype(np.float64), np.zeros(len(rows)), []
     for _ in range(count):
-        chosen.append(int((costs + likeness).argmin()))
+        chosen.append((costs + likeness).argmin())
         costs[chosen[-1]] = np.inf
         # An RBF kernel's cosine follows from the distance, as its samples have a length of 1.
-        likeness = np.maximum(likeness, 1 - pool.gaps(chosen[-1], np.arange(len(costs))) ** 2 / 2)
-    return np.array(chosen)
+        likeness = np.maximum(likeness, 1 - pool.gaps(int(rows[chosen[-1]]), rows) ** 2 / 2)
+    return rows[chosen]
 
 
 def _kmeans_diversity(pool: Pool, count: int) -> Indices:

@@ -1,0 +1,144 @@
+"""Every benchmark runs on a few drawn images, so that none is left calling a renamed function."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import akic
+from akic.benchmark.workloads import TINY
+from bench import (
+    ablations,
+    interfaces,
+    large_run,
+    metric_learning,
+    mil,
+    objects,
+    retrieval,
+    splits,
+    viper,
+    voc,
+    whole_job,
+)
+from bench.peers import vlfeat
+from samples import CLASSES, labelled_textures
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def tiny_voc(tmp_path_factory):
+    root = tmp_path_factory.mktemp("voc")
+    for folder in ("JPEGImages", "Annotations", "ImageSets/Main"):
+        (root / folder).mkdir(parents=True)
+    images, labels = labelled_textures(60)
+    box = "<bndbox><xmin>2</xmin><ymin>2</ymin><xmax>50</xmax><ymax>45</ymax></bndbox>"
+    for i, (image, label) in enumerate(zip(images, labels, strict=True)):
+        Image.fromarray(image).resize((150, 130)).save(root / f"JPEGImages/{i:06d}.jpg")
+        item = (
+            f"<object><name>{label}</name><pose>Left</pose><difficult>0</difficult>{box}</object>"
+        )
+        (root / f"Annotations/{i:06d}.xml").write_text(f"<annotation>{item}</annotation>")
+    for split, rows in {
+        "train": range(18),
+        "val": range(18, 27),
+        "trainval": range(48),
+        "test": range(48, 60),
+    }.items():
+        (root / f"ImageSets/Main/{split}.txt").write_text("".join(f"{i:06d}\n" for i in rows))
+        for name in CLASSES:
+            lines = (f"{i:06d} {1 if labels[i] == name else -1}\n" for i in rows)
+            (root / f"ImageSets/Main/{name}_{split}.txt").write_text("".join(lines))
+    return root
+
+
+def result(name):
+    return json.loads(Path(f"bench/results/{name}.json").read_text())
+
+
+def run(script, *arguments):
+    script.app(list(map(str, arguments)), standalone_mode=False)
+
+
+def test_voc_and_the_whole_job(tiny_voc, tmp_path):
+    voc.main(tiny_voc, tmp_path, "fast", ["average"])
+    assert result("voc-fast")["map"]["average"][0] > 95
+    if not vlfeat.builds():
+        pytest.skip("VLFeat is not installed")
+    whole_job.main(tiny_voc, tmp_path / "fast-average.npz", TINY, sample=1)
+    assert result("whole-job")["seconds_per_image"].keys() == {"akic", "peers", "vlfeat"}
+
+
+def test_crops_for_large_runs_and_centred_objects(tiny_voc, tmp_path):
+    large_run.main(tiny_voc, tmp_path, [60])
+    assert 0 < result("large-run")["60"]["peak_gb"] < 4
+    objects.main(tiny_voc, tmp_path / "objects")
+    assert akic.Dataset.open(tmp_path / "objects", split="train").labels.shape == (48, 3)
+
+
+def test_random_splits(textures):
+    splits.main(textures, "fast", 4, 1)
+    assert result(f"{textures.name}-fast")["mean_class_accuracy"] > 90
+
+
+def test_ablations(tiny_voc, tmp_path, capsys):
+    for command in ("table", "routes", "fusions"):
+        run(ablations, command, tiny_voc, tmp_path)
+    assert result("table")["same_labels"] == 1 and result("routes")["linear_map"] > 95
+    assert "| rows kernels, weighted | 100.0" in capsys.readouterr().out
+
+
+def test_interfaces(textures, tmp_path):
+    (data := tmp_path / "few").mkdir()
+    for name in CLASSES[:2]:
+        shutil.copytree(textures / "test" / name, data / name)
+    assert "`akic search`" in dict(interfaces.measurements(data, tmp_path, quick=True))
+
+
+def test_multi_instance(textures, tmp_path, rng, capsys):
+    y = np.arange(20) % 2
+    np.savez(
+        "bags.npz",
+        X=rng.normal(size=(40, 3)) + 9 * y.repeat(2)[:, None],
+        bag=np.arange(40) // 2,
+        y=y,
+    )
+    run(mil, "bags", tmp_path, "Citation-kNN", "miGraph")
+    run(mil, "scenes", textures / "test", 2, 1)
+    run(mil, "speed", textures / "test", 40)
+    assert (
+        "| miGraph | 100.0" in capsys.readouterr().out
+        and len(result("mil-speed")["clustering"]) == 3
+    )
+
+
+def test_metric_learning(tmp_path, rng, capsys):
+    people = rng.integers(0, 200, (16, 4, 1, 3))
+    for camera in ("cam_a", "cam_b"):
+        Path(camera).mkdir()
+        for i, colours in enumerate(people):
+            pixels = np.kron(colours, np.ones((32, 48, 1))) + rng.integers(0, 20, (128, 48, 3))
+            Image.fromarray(pixels.astype(np.uint8)).save(f"{camera}/{i:02d}.png")
+    viper.main(tmp_path, 1, tmp_path)
+    run(metric_learning, "tables", 1, "iris")
+    run(metric_learning, "speed", "--samples", 60)
+    assert "| XQDA, person recipe | 100.0" in capsys.readouterr().out
+    assert (
+        "KISSME" in Path("viper-cmc.svg").read_text()
+        and result("metric-speed")["large"]["accuracy"] > 0.2
+    )
+
+
+def test_retrieval(textures, capsys):
+    run(retrieval, "rounds", textures / "test", "rounds.svg")
+    run(retrieval, "speed", 5000)
+    assert "| v-narrow |" in capsys.readouterr().out and set(result("feedback-speed")) == {
+        "500",
+        "5000",
+    }
