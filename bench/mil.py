@@ -20,7 +20,6 @@ import numpy as np
 from sklearn.ensemble import VotingClassifier
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import (
-    GridSearchCV,
     PredefinedSplit,
     StratifiedKFold,
     cross_val_predict,
@@ -35,26 +34,25 @@ from akic.features._gaussians import PixelMixture
 from bench.measuring import print_table, report
 from bench.splits import random_splits
 
-_SCALINGS = {"scaling": ["standard", "range"]}
-# Each grid is searched by cross-validation inside the training folds.
-LEARNERS: dict[str, tuple[Any, Any]] = {
-    "APR": (mil.APR(), {"scaling": ["standard", "common"]}),
-    "Diverse Density": (mil.DiverseDensity(), {}),
-    "EM-DD": (mil.EMDD(), {"max_iter": [5, 20]}),
-    "Citation-kNN": (mil.CitationKNN(), {}),
-    "mi-SVM": (mil.MiSVM(), {"C": [100], "gamma": [0.03, 4], "scaling": ["range"]}),
-    "CCE": (mil.CCE(), {}),
-    "miFV": (mil.MiFV(), {"n_components": [(1, 2), (1, 2, 4, 8)]}),
-    "miGraph": (mil.MiGraph(), {"gamma": [1, 4], **_SCALINGS}),
-    "vote": (
-        VotingClassifier(
-            [(name, getattr(mil, name)()) for name in ("CitationKNN", "MiFV", "MiGraph")]
-        ),
-        {},
-    ),
+LEARNERS = {
+    "APR": mil.APR(),
+    "Diverse Density": mil.DiverseDensity(),
+    "EM-DD": mil.EMDD(),
+    "Citation-kNN": mil.CitationKNN(),
+    "mi-SVM": mil.MiSVM(),
+    "CCE": mil.CCE(),
+    "miFV": mil.MiFV(),
+    "miGraph": mil.MiGraph(),
+    "vote": VotingClassifier([("a", mil.CitationKNN()), ("b", mil.MiFV()), ("c", mil.MiGraph())]),
+}
+# Fixed settings, as choosing among them for ten classes takes five times as long.
+_BASELINES = {
+    "APR": mil.APR(scaling="standard"),
+    "Diverse Density": mil.DiverseDensity(),
+    "Citation-kNN": mil.CitationKNN(),
+    "mi-SVM": mil.MiSVM(10, gamma=4),
 }
 _SCORED_BAGS = 400
-_BASELINES = "APR", "Diverse Density", "Citation-kNN", "mi-SVM"
 app = click.Group(help=__doc__)
 
 
@@ -76,8 +74,8 @@ def scenes(data: Path, per_class: int, splits: int) -> None:
         fitting, scoring = (
             (list(map(means, part.paths)), part.labels.argmax(axis=1)) for part in (train, test)
         )
-        for name in _BASELINES:
-            scores[name].append(LEARNERS[name][0].fit(*fitting).score(*scoring))
+        for name, learner in _BASELINES.items():
+            scores[name].append(learner.fit(*fitting).score(*scoring))
     rows = (
         (name, f"{100 * np.mean(own):.1f}", f"{100 * np.std(own):.1f}")
         for name, own in scores.items()
@@ -85,18 +83,14 @@ def scenes(data: Path, per_class: int, splits: int) -> None:
     print_table(["Method", "Accuracy", "Deviation"], rows)
 
 
-def cross_validated(learner: Any, grid: dict[str, list[Any]], file: Path) -> str:
+def cross_validated(learner: Any, file: Path) -> str:
     """Repeat the file's 10 folds until 400 bags are scored, or else use 10 seeded ones."""
     with np.load(file) as data:
         x, owners, y = data["X"], data["bag"], data["y"]
         repeats = list(map(PredefinedSplit, data.get("folds", [])[: -(-_SCORED_BAGS // len(y))]))
     repeats = repeats or [StratifiedKFold(10, shuffle=True, random_state=0)]
-    inner, bags = (
-        StratifiedKFold(3, shuffle=True, random_state=0),
-        [x[owners == i] for i in np.unique(owners)],
-    )
-    tuned, started = GridSearchCV(learner, grid, cv=inner) if grid else learner, time.process_time()
-    right = [cross_val_predict(tuned, bags, y, cv=folds) == y for folds in repeats]
+    bags, started = [x[owners == i] for i in np.unique(owners)], time.process_time()
+    right = [cross_val_predict(learner, bags, y, cv=folds) == y for folds in repeats]
     return f"{100 * np.mean(right):.1f} ({(time.process_time() - started) / len(repeats):.0f} s)"
 
 
@@ -107,7 +101,7 @@ def bags(folder: Path, names: list[str]) -> None:
     """Accuracy and processor time of 10-fold cross-validation on each .npz file of bags."""
     files = sorted(folder.glob("*.npz"))
     rows = (
-        [name, *(cross_validated(*LEARNERS[name], file) for file in files)]
+        [name, *(cross_validated(LEARNERS[name], file) for file in files)]
         for name in names or LEARNERS
     )
     print_table(["Learner", *(file.stem for file in files)], rows)

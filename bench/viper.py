@@ -2,7 +2,7 @@
 
     python -m bench.viper VIPER [SPLITS] [FOLDER FOR PLOTS]
 
-PCA, vocabularies and thresholds are learned from each split's training people alone.
+PCA and vocabularies are learned from each split's training people alone.
 """
 
 import sys
@@ -78,17 +78,25 @@ def _pairs(matrix: Array, people: Array) -> tuple[Array, Array]:
     ]
 
 
-def _measures(matrix: Array, known: Array, others: Array) -> Array:
-    same, scores = _pairs(matrix, others)
-    # Training matches are fitted too well to place a threshold, so it lets 10% of mismatches in.
-    threshold = np.quantile(-matrix[np.ix_(known, known)], 0.9)
+def _accuracy(same: Array, scores: Array) -> float:
+    """Judge each half of the people at the threshold that suits the other half best."""
+    right = []
+    for half in (0, 1):
+        own = np.arange(len(same)) % (len(same) // 2) % 2 == half
+        merit = ((scores[~own] >= scores[~own, None]) == same[~own]).mean(axis=1)
+        right.append(np.mean((scores[own] >= scores[~own][merit.argmax()]) == same[own]))
+    return float(np.mean(right))
+
+
+def _measures(matrix: Array, people: Array) -> Array:
+    pairs = _pairs(matrix, people)
     verification = (
-        akic.metrics.roc_auc(same, scores),
-        akic.metrics.equal_error_rate(same, scores),
-        np.mean((scores > threshold) == same),
+        akic.metrics.roc_auc(*pairs),
+        akic.metrics.equal_error_rate(*pairs),
+        _accuracy(*pairs),
     )
     return np.r_[
-        verification, akic.metrics.cumulative_match(matrix[np.ix_(others, others)], others, others)
+        verification, akic.metrics.cumulative_match(matrix[np.ix_(people, people)], people, people)
     ]
 
 
@@ -103,7 +111,7 @@ def main(root: Path, splits: int = 10, plots: Path | None = None) -> None:
     for seed in range(splits):
         known, others = np.array_split(np.random.default_rng(seed).permutation(len(images) // 2), 2)
         for name, matrix in one_split(images, blocks, known):
-            results[name].append(100 * _measures(matrix, known, others))
+            results[name].append(100 * _measures(matrix, others))
             same, scores = _pairs(matrix, others)
             pooled[name].append([same, scores.argsort().argsort()])
     means = {name: np.mean(own, axis=0) for name, own in results.items()}

@@ -76,6 +76,17 @@ def test_a_grid_search_takes_a_list_of_bags(rng):
     assert GridSearchCV(mil.MiSVM(), {"C": [1e-4, 10]}, cv=3).fit(bags, y).best_params_ == {"C": 10}
 
 
+def test_auto_chooses_the_kernel_that_a_small_concept_needs(rng):
+    y = np.arange(60) % 2
+    rings = [rng.normal(size=(1, 2)) for _ in y]
+    rings = [
+        ring / np.linalg.norm(ring) * (2 - label) for ring, label in zip(rings, y, strict=True)
+    ]
+    learner = mil.MiSVM(C=1)
+    learner.candidates = {"gamma": [1e-3, 4]}
+    assert learner.fit(rings, y).settings_["gamma"] == 4
+
+
 def test_citers_can_outvote_references():
     bags, y = [[[0.0]], [[0.1]], [[0.2]], [[5.0]], [[-5.0]]], [0, 0, 0, 1, 1]
     assert mil.CitationKNN(1, 0).fit(bags, y).predict([[[2.0]]]) == [0]

@@ -117,7 +117,7 @@ class Job:
             return f"{self.fusion} fusion"
         if any(channel.kind in ("distances", "kernel") for channel in self.recipe.inputs):
             return "a matrix as input"
-        return "logistic regression" if self.recipe.learner != "svm" else None
+        return f"the {self.recipe.learner} learner" if self.recipe.learner != "svm" else None
 
 
 def choose_plan(job: Job, route: Route, budget: int, workers: int) -> Plan:

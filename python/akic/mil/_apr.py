@@ -1,6 +1,6 @@
 """Axis-parallel rectangles by iterated discrimination."""
 
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -9,7 +9,7 @@ from akic._arrays import Array, Doubles, Indices
 from akic._native.threads import raise_if_cancelled
 from akic._records import Fraction, NonNegative, checked
 from akic.kernels._distances import pairwise_distances
-from akic.mil._bags import Bags, InstanceClassifier, Scaling
+from akic.mil._bags import Auto, Bags, InstanceClassifier, Scaling
 
 _TRIED_SEEDS = 256
 
@@ -108,9 +108,12 @@ class APR(InstanceClassifier):
     tau, epsilon : float
         The box is widened until a kernel density of its instances has a mass of `epsilon` outside.
         A kernel in the middle of the tight box has a mass of `tau` inside.
-    scaling : "standard", "range" or "common"
-        Features are divided by their deviation, by their range, or all by one number.
+    scaling : "standard", "range", "common" or "auto"
+        Features are divided by their deviation, by their range, or all by one number. Here and
+        in the other learners, "auto" chooses by cross-validation on the training bags.
     """
+
+    candidates: ClassVar[dict[str, list[Any]]] = {"scaling": ["common", "standard"]}
 
     def __init__(
         self,
@@ -118,7 +121,7 @@ class APR(InstanceClassifier):
         margin: float = 1.0,
         tau: float = 0.999,
         epsilon: float = 0.01,
-        scaling: Scaling = "standard",
+        scaling: Scaling | Auto = "auto",
     ) -> None:
         self.margin = margin
         self.tau = tau

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.utils.validation import check_is_fitted
 
 from akic._arrays import Array, Doubles, Indices, as_matrix, as_numbers
@@ -18,6 +19,8 @@ from akic._runtime import serial_blas
 from akic.fusion._targets import Targets
 
 Scaling = Literal["standard", "range", "common"]
+Auto = Literal["auto"]
+_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,13 @@ def _units(x: Doubles, scaling: Scaling) -> Doubles:
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """Checks and scales the bags. Subclasses see instances with a mean variance of 1."""
+    """Checks and scales the bags. Subclasses see instances with a mean variance of 1.
 
-    scaling: Scaling
+    After `fit`, `settings_` holds the parameters, with what was chosen for those that are "auto".
+    """
+
+    candidates: ClassVar[dict[str, list[Any]]] = {}
+    """What cross-validation tries for a parameter that is "auto". Ties go to the first."""
 
     @abstractmethod
     def _fit(self, bags: Bags, labels: Indices) -> None: ...
@@ -101,13 +108,25 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise InputError(
                 f"y must be one label for each of {len(given)} bags, not {np.shape(y)}"
             )
-        units = _units(given.x, checked("scaling", self.scaling, Scaling))
+        labels = targets.flags.argmax(axis=1)
+        self.settings_ = self.get_params() | self._chosen(given, labels)
+        units = _units(given.x, checked("scaling", self.settings_["scaling"], Scaling))
         spread = np.sqrt(np.mean(given.x.var(axis=0) / units**2))
         self.mean_, self.scale_ = given.x.mean(axis=0), units * (spread or 1)
         self.classes_, self.n_features_in_ = targets.classes, given.x.shape[1]
         with serial_blas:
-            self._fit(self._scaled(given), targets.flags.argmax(axis=1))
+            self._fit(self._scaled(given), labels)
         return self
+
+    def _chosen(self, bags: Bags, labels: Indices) -> dict[str, Any]:
+        grid = {
+            n: values for n, values in self.candidates.items() if str(getattr(self, n)) == "auto"
+        }
+        if not grid or np.bincount(labels).min() < _FOLDS:
+            return {name: values[0] for name, values in grid.items()}
+        folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
+        search = GridSearchCV(self, grid, cv=folds, refit=False, error_score="raise")
+        return dict(search.fit(bags.split(), labels).best_params_)
 
     def decision_function(self, bags: Iterable[ArrayLike]) -> Doubles:
         """Return (n, classes) scores or, for two classes, (n,) that are above 0 for the last."""

@@ -6,7 +6,7 @@ An instance matches with p = exp(-d), where d = sum_f s_f^2 (x_f - t_f)^2.
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -15,7 +15,7 @@ from akic._arrays import Array, Doubles
 from akic._native.threads import raise_if_cancelled
 from akic._records import Count, checked, generator, seed_of
 from akic._runtime import Runtime
-from akic.mil._bags import Bags, InstanceClassifier, Scaling
+from akic.mil._bags import Auto, Bags, InstanceClassifier, Scaling
 
 Loss = Callable[[Doubles], tuple[float, Doubles]]
 """From each instance's d to the loss and its derivatives."""
@@ -84,7 +84,6 @@ def _radius(reach: Doubles, positive: Array) -> float:
 
 class _DensityLearner(InstanceClassifier):
     n_starts: int
-    max_iter: int
     random_state: Any
 
     @abstractmethod
@@ -92,7 +91,7 @@ class _DensityLearner(InstanceClassifier):
 
     def _concept(self, bags: Bags, positive: Array) -> Concept:
         count = checked("n_starts", self.n_starts, Count)
-        checked("max_iter", self.max_iter, Count)
+        checked("max_iter", self.settings_["max_iter"], Count)
         rng, powers = (
             generator("starts", seed_of(self.random_state)),
             np.hstack([bags.x, bags.x**2]),
@@ -138,7 +137,9 @@ class DiverseDensity(_DensityLearner):
         self.random_state = random_state
 
     def _climb(self, bags: Bags, powers: Doubles, positive: Array, start: Doubles) -> Doubles:
-        return _descend(powers, partial(noisy_or, bags, positive), start, self.max_iter)
+        return _descend(
+            powers, partial(noisy_or, bags, positive), start, self.settings_["max_iter"]
+        )
 
 
 class EMDD(_DensityLearner):
@@ -147,11 +148,13 @@ class EMDD(_DensityLearner):
     The parameters are those of `DiverseDensity`; `max_iter` limits each round.
     """
 
+    candidates: ClassVar[dict[str, list[Any]]] = {"max_iter": [5, 20]}
+
     def __init__(
         self,
         n_starts: int = 10,
         *,
-        max_iter: int = 5,
+        max_iter: int | Auto = "auto",
         scaling: Scaling = "standard",
         random_state: Any = 0,
     ) -> None:
@@ -168,5 +171,5 @@ class EMDD(_DensityLearner):
             before, error = error, loss(d[best])[0]
             if error > before * (1 - _EM_TOLERANCE):
                 break
-            parameters = _descend(powers[best], loss, parameters, self.max_iter)
+            parameters = _descend(powers[best], loss, parameters, self.settings_["max_iter"])
         return parameters

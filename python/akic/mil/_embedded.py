@@ -107,7 +107,7 @@ class MiFV(_Embedding):
 
     def __init__(
         self,
-        n_components: Sequence[int] = (1, 2, 4, 8),
+        n_components: Sequence[int] = (1, 2, 4),
         *,
         dimensions: int | None = None,
         C: float = 10.0,

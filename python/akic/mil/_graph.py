@@ -1,12 +1,14 @@
 """A kernel between whole bags."""
 
+from typing import Any, ClassVar
+
 import numpy as np
 
 from akic._arrays import Doubles, Indices
 from akic._records import NonNegative, Positive, checked
 from akic._runtime import batches
 from akic.kernels._distances import pairwise_distances
-from akic.mil._bags import BagClassifier, Bags, Scaling
+from akic.mil._bags import Auto, BagClassifier, Bags, Scaling
 from akic.mil._ensemble import Duels, inverse_spread, rbf_kernel
 
 _VALUES_PER_BLOCK = 2**20
@@ -20,20 +22,22 @@ class MiGraph(BagClassifier):
     Parameters
     ----------
     C : float
-    gamma : float
+    gamma : float or "auto"
         In units of 1 over the mean squared distance between instances.
     alike : float
         The squared distance, in units of that mean, up to which instances are alike.
     scaling : as in `APR`
     """
 
+    candidates: ClassVar[dict[str, list[Any]]] = {"gamma": [4, 1], "scaling": ["range", "standard"]}
+
     def __init__(
         self,
         C: float = 100.0,
         *,
-        gamma: float = 2.0,
+        gamma: float | Auto = "auto",
         alike: float = 0.25,
-        scaling: Scaling = "standard",
+        scaling: Scaling | Auto = "auto",
     ) -> None:
         self.C = C
         self.gamma = gamma
@@ -46,14 +50,14 @@ class MiGraph(BagClassifier):
         for bag in bags.split():
             squared = pairwise_distances(bag, metric="sqeuclidean") * self._unit
             shares = 1 / (squared <= self.alike).sum(axis=1)
-            parts.append(shares / np.sqrt(shares @ np.exp(-self.gamma * squared) @ shares))
+            parts.append(shares / np.sqrt(shares @ np.exp(-self._gamma * squared) @ shares))
         return np.concatenate(parts)
 
     def _kernel(self, bags: Bags, weights: Doubles) -> Doubles:
         x, known = bags.x.astype(np.float32), self._bags.x.astype(np.float32)
         kernel = np.zeros((len(bags), len(self._bags)))
         for part in batches(len(x), _VALUES_PER_BLOCK // len(known)):
-            block = rbf_kernel(x[part], known, self.gamma * self._unit) * self._shares
+            block = rbf_kernel(x[part], known, self._gamma * self._unit) * self._shares
             np.add.at(
                 kernel,
                 bags.owners[part],
@@ -62,7 +66,7 @@ class MiGraph(BagClassifier):
         return kernel
 
     def _fit(self, bags: Bags, labels: Indices) -> None:
-        checked("gamma", self.gamma, Positive)
+        self._gamma = checked("gamma", self.settings_["gamma"], Positive)
         checked("alike", self.alike, NonNegative)
         self._bags, self._unit = bags, inverse_spread(bags.x)
         self._shares = self._weights(bags).astype(np.float32)

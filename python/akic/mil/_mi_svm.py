@@ -1,6 +1,6 @@
 """mi-SVM."""
 
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from akic._native.threads import raise_if_cancelled
 from akic._records import Count, Positive, checked
 from akic._runtime import batches
 from akic.fusion._learners import Svm
-from akic.mil._bags import Bags, InstanceClassifier, Scaling
+from akic.mil._bags import Auto, Bags, InstanceClassifier, Scaling
 from akic.mil._ensemble import inverse_spread, rbf_kernel
 
 _ADDED = 1000  # Instances that may join the working set at a time.
@@ -25,9 +25,8 @@ class Machine(NamedTuple):
 
     def __call__(self, x: Array) -> Doubles:
         parts = batches(len(x), _VALUES_PER_BLOCK // len(self.dual))
-        return self.bias + np.concatenate(
-            [rbf_kernel(x[p], self.support, self.gamma) @ self.dual for p in parts]
-        )
+        sums = [rbf_kernel(x[part], self.support, self.gamma) @ self.dual for part in parts]
+        return np.asarray(np.concatenate(sums) + self.bias)
 
 
 def _solve(
@@ -56,20 +55,22 @@ class MiSVM(InstanceClassifier):
     Parameters
     ----------
     C : float
-    gamma : float
+    gamma : float or "auto"
         In units of 1 over the mean squared distance between instances.
     max_iter : int
         Rounds of relabelling.
     scaling : as in `APR`
     """
 
+    candidates: ClassVar[dict[str, list[Any]]] = {"gamma": [4, 0.03]}
+
     def __init__(
         self,
-        C: float = 10.0,
+        C: float = 100.0,
         *,
-        gamma: float = 1.0,
+        gamma: float | Auto = "auto",
         max_iter: int = 50,
-        scaling: Scaling = "standard",
+        scaling: Scaling = "range",
     ) -> None:
         self.C = C
         self.gamma = gamma
@@ -77,7 +78,7 @@ class MiSVM(InstanceClassifier):
         self.scaling = scaling
 
     def _concept(self, bags: Bags, positive: Array) -> Machine:
-        gamma = checked("gamma", self.gamma, Positive) * inverse_spread(bags.x)
+        gamma = checked("gamma", self.settings_["gamma"], Positive) * inverse_spread(bags.x)
         cost, x = checked("C", self.C, Positive), bags.x.astype(np.float32)
         free = yes = positive[bags.owners]
         working = np.arange(0, len(x), -(-len(x) // _ADDED))

@@ -16,7 +16,7 @@ _LEAST_CONTRAST = 40.0  # The norm of two grey levels of noise.
 def signature(image: ImageLike) -> Array:
     """Return 12 x 12 pixels, as bytes."""
     pixels = to_rgb(resized(Framing(1, 10_000).load(image), _SIDE, _SIDE))
-    return np.rint(255 * pixels.clip(0, 1)).astype(np.uint8).ravel()
+    return np.asarray(np.rint(255 * pixels.clip(0, 1)), np.uint8).ravel()
 
 
 def comparable(signatures: Array) -> Floats:
