@@ -1,5 +1,6 @@
 """Array types, and the checks that public functions make once, at the boundary."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,11 @@ def require_finite(array: Array, name: str) -> None:
     if array.dtype.kind != "f" or array.size == 0:
         return
     # The sum of squares takes one pass instead of two, and is finite for all ordinary data.
-    if array.flags.c_contiguous and array.itemsize in (4, 8) and np.isfinite(np.vdot(array, array)):
+    if (
+        array.flags.c_contiguous
+        and array.itemsize in (4, 8)
+        and math.isfinite(np.vdot(array, array))
+    ):
         return
     if not np.isfinite([array.min(), array.max()]).all():
         raise InputError(f"{name} contains NaN, infinity or a value too large for {array.dtype}")
@@ -56,11 +61,12 @@ def as_matrix(
         raise InputError(f"{name} must have shape (samples, features), not {array.shape}")
     if columns is not None and array.shape[1] != columns:
         raise InputError(f"{name} must have {columns} columns, not {array.shape[1]}")
-    with np.errstate(over="ignore"):
-        matrix = np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
+        with np.errstate(over="ignore"):
+            array = array.astype(dtype, order="C")
     if finite:
-        require_finite(matrix, name)
-    return matrix
+        require_finite(array, name)
+    return array
 
 
 def as_pixels(image: ArrayLike, name: str = "image") -> Floats:

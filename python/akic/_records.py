@@ -8,6 +8,7 @@ import hashlib
 import math
 import numbers
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, dataclass_transform, get_args, get_origin
 
 import numpy as np
@@ -29,19 +30,38 @@ NonNegative = Annotated[float, Bound(lambda value: 0 <= value < math.inf, "a num
 Fraction = Annotated[float, Bound(lambda value: 0 < value <= 1, "a number in (0, 1]")]
 
 
+Check = Callable[[str, Any], Any]
+
+
+@cache
+def _check_for(annotation: Any) -> Check | None:
+    """Annotations are taken apart only once: that would cost more than a small image's HOG."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+
+    def choice(name: str, value: Any) -> Any:
+        if not (isinstance(value, (str, int)) and value in arguments):
+            raise InputError(
+                f"{name} must be one of {', '.join(map(repr, arguments))}, not {value!r}"
+            )
+        return value
+
+    def number(name: str, value: Any) -> Any:
+        plain, bound = arguments
+        kind = numbers.Integral if plain is int else numbers.Real
+        if not (isinstance(value, (plain, kind)) and bound.holds(value)):
+            raise InputError(f"{name} must be {bound.description}, not {value!r}")
+        return plain(value)
+
+    if origin is tuple or annotation is bool:
+        return lambda name, value: (origin or bool)(value)
+    if origin is Annotated and isinstance(arguments[1], Bound):
+        return number
+    return choice if origin is Literal else None
+
+
 def checked(name: str, value: Any, annotation: Any) -> Any:
     """Return `value` as a plain Python value if its Literal, bool or bounded type allows it."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Literal and not (isinstance(value, str | int) and value in arguments):
-        raise InputError(f"{name} must be one of {', '.join(map(repr, arguments))}, not {value!r}")
-    if origin is Annotated and isinstance(bound := arguments[1], Bound):
-        kind = numbers.Integral if arguments[0] is int else numbers.Real
-        if not (isinstance(value, kind) and bound.holds(float(value))):
-            raise InputError(f"{name} must be {bound.description}, not {value!r}")
-        return arguments[0](value)
-    if origin is tuple:
-        return tuple(value)
-    return bool(value) if annotation is bool else value
+    return check(name, value) if (check := _check_for(annotation)) else value
 
 
 @dataclass_transform(frozen_default=True)
@@ -49,17 +69,20 @@ class Record:
     """Makes each subclass a frozen dataclass that `akic.io.archive` may rebuild."""
 
     types: ClassVar[dict[str, type["Record"]]] = {}
+    _checks: ClassVar[list[tuple[str, Check]]]
     __dataclass_fields__: ClassVar[dict[str, Any]]
     __pydantic_config__: ClassVar[Any] = {"extra": "forbid"}
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True)(cls)
+        checks = ((field.name, _check_for(field.type)) for field in dataclasses.fields(cls))
+        cls._checks = [(name, check) for name, check in checks if check]
         Record.types.setdefault(cls.__name__, cls)
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = checked(field.name, getattr(self, field.name), field.type)
-            object.__setattr__(self, field.name, value)
+        values = vars(self)
+        for name, check in self._checks:
+            values[name] = check(name, values[name])
 
     def fields(self) -> dict[str, Any]:
         """Return the fields by name."""

@@ -1,6 +1,7 @@
 """What all local descriptors share: running on a grid, and running at keypoints."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from akic._records import Count, Record, checked
 from akic.features._pyramid import interleaved, to_grey
 
 _SCALES_PER_PATCH = 12  # A descriptor spans this many times its frame's scale: 4 bins of 3.
-_MOSAIC_COLUMNS = 16
+_MOSAIC_COLUMNS, _SMALL_GRID = 16, 4096
 
 
 class Features(NamedTuple):
@@ -49,6 +50,18 @@ class Grid(NamedTuple):
 
 Described = tuple[Floats] | tuple[Floats, Floats, Floats | None]
 """Descriptors, and perhaps their contrast and facing."""
+
+
+def _grid_frames(rows: int, columns: int, step: int, extent: int, span: int) -> Floats:
+    centres = np.arange(max(rows, columns), dtype=np.float32) * step + (extent - 1) / 2
+    frames = np.empty((rows, columns, 3), np.float32)
+    frames[..., 0], frames[..., 1] = centres[:columns], centres[:rows, None]
+    frames[..., 2] = span / _SCALES_PER_PATCH
+    return frames.reshape(-1, 3)
+
+
+# For a small image, making its frames takes as long as describing it.
+_small_grid_frames = lru_cache(maxsize=256)(_grid_frames)
 
 
 class Descriptor(Record, ABC):
@@ -89,12 +102,10 @@ class Descriptor(Record, ABC):
     def on_grid(self, pixels: Floats, step: int) -> Features:
         """Do the work of `dense` on pixels that are already checked and converted."""
         rows, columns = (max(0, (side - self.extent) // step + 1) for side in pixels.shape[:2])
-        centres = np.arange(max(rows, columns), dtype=np.float32) * step + (self.extent - 1) / 2
-        frames = np.empty((rows, columns, 3), np.float32)
-        frames[..., 0], frames[..., 1] = centres[:columns], centres[:rows, None]
-        frames[..., 2] = self.span / _SCALES_PER_PATCH
+        make = _small_grid_frames if rows * columns <= _SMALL_GRID else _grid_frames
+        frames = make(rows, columns, step, self.extent, self.span).copy()
         descriptors, *notes = self.describe(pixels, Grid(rows, columns, step, 0))
-        return Features(descriptors, frames.reshape(-1, 3), *notes)
+        return Features(descriptors, frames, *notes)
 
     def at_frames(self, pixels: Floats, frames: Floats) -> Features:
         """Do the work of `at`: resample the patches side by side, and describe that as a grid."""

@@ -51,7 +51,7 @@ def _squared_norms(x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def _sqeuclidean(x: Array, y: Array) -> Array:
-    sample = x[:: -(-len(x) // 8)]
+    sample = np.vstack([rows[:: -(-len(rows) // 8)] for rows in (x, y)])
     centre = sample.mean(axis=0)
     if centre @ centre > 16 * sample.var(axis=0).sum():
         # Far from the origin, the squares would cancel and leave only rounding error.
