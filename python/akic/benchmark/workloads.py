@@ -61,7 +61,10 @@ class Workloads:
 
     @cached_property
     def colour(self) -> Floats:
-        return to_rgb(resized(self.photographs[0], *self.sizes.image))
+        """Rounded to 8 bits, which is all that some peers take."""
+        return np.asarray(
+            np.rint(255 * to_rgb(resized(self.photographs[0], *self.sizes.image))) / 255
+        )
 
     @cached_property
     def grey(self) -> Floats:
