@@ -87,7 +87,7 @@ def rows_at_this_level(names: list[str], sizes: str, threads: list[int]) -> Iter
         with akic.using_threads(count), threadpool_limits(count):
             peak = peak_operations(100 if sizes == "tiny" else 1500)
             for name in names or everything:
-                seconds, first = 0 if sizes == "tiny" else 1.0, count == max(threads)
+                seconds, first = 0 if sizes == "tiny" else 3.0, count == max(threads)
                 row = measure(everything[name], seconds, peak, check=first)
                 yield {"case": name, "level": _native.level, "threads": count, "peak": peak} | row
 

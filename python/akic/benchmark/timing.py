@@ -12,6 +12,7 @@ import numpy as np
 
 from akic import _native
 
+_SETTLING = 0.15  # Seconds for which a rival's idle threads may go on spinning on the cores.
 _LEAST_SAMPLE = 0.03  # Seconds. Quicker calls are repeated within one sample.
 
 
@@ -40,6 +41,7 @@ def time_in_turn(
     deadline = time.perf_counter() + seconds
     while len(samples[0]) < rounds or time.perf_counter() < deadline:
         for call, own in zip(calls, samples, strict=True):
+            time.sleep(_SETTLING if seconds and len(calls) > 1 else 0)
             loops = int(min(_LEAST_SAMPLE, seconds) / own[-1]) if own else 1
             own.append(_seconds(call, max(loops, 1)))
     quartiles = (np.quantile(own, [0.25, 0.5, 0.75]) for own in samples)
