@@ -75,7 +75,8 @@ class Record:
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True)(cls)
-        checks = ((field.name, _check_for(field.type)) for field in dataclasses.fields(cls))
+        fields: tuple[Any, ...] = dataclasses.fields(cls)
+        checks = ((field.name, _check_for(field.type)) for field in fields)
         cls._checks = [(name, check) for name, check in checks if check]
         Record.types.setdefault(cls.__name__, cls)
 
