@@ -32,6 +32,7 @@ inline constexpr int kLanes = kBytes / 4;
 
 using Floats = float __attribute__((vector_size(kBytes)));
 using Ints = std::int32_t __attribute__((vector_size(kBytes)));
+using UnsignedInts = std::uint32_t __attribute__((vector_size(kBytes)));
 using Shorts = std::int16_t __attribute__((vector_size(kBytes)));
 using UnsignedShorts = std::uint16_t __attribute__((vector_size(kBytes)));
 using Words = std::uint64_t __attribute__((vector_size(kBytes)));
@@ -177,7 +178,7 @@ inline unsigned at_least(Floats a, Floats b) {
 }
 
 // To the nearest integer, for |v| < 2^22: adding 1.5 * 2^23 leaves it in the low mantissa bits.
-inline Ints round(Floats v) { return Ints(v + 12582912.0f) - 0x4b400000; }
+inline Ints round(Floats v) { return Ints(UnsignedInts(v + 12582912.0f) - 0x4b400000); }
 
 inline Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
 
@@ -192,14 +193,14 @@ inline Floats widen(const std::int16_t* source) {
 #endif
 }
 
-// exp(v) for v <= 0, to 3e-7: 2^n times the Taylor series of the remainder.
+// exp(v) for v <= 0, to 3e-7: 2^n times the Taylor series of the remainder. Other lanes get junk.
 inline Floats exp(Floats v) {
   v = max(v, splat(-87.0f));
   const Ints n = round(v * 1.44269504f);
   const Floats r = v - to_floats(n) * 0.693359375f + to_floats(n) * 2.12194440e-4f;
   Floats series = splat(1.0f / 720);
   for (const float c : {1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1.0f, 1.0f}) series = series * r + c;
-  return Floats(Ints(series) + (n << 23));
+  return Floats(UnsignedInts(series) + (UnsignedInts(n) << 23));
 }
 
 // Each 16-bit lane gets u0 s0 + u1 s1, from its two unsigned and two signed bytes. The sum must

@@ -102,8 +102,8 @@ void Screen::Pass::quantise(Index r) {
       std::max({std::sqrt(sum(squares)) * (1 / kNorm), largest(peak) * (1.0f / 127), 1e-30f});
   const float scale = 1 / steps_[r];
   for (Index j = 0; j < half; j += kLanes) {
-    const Ints pair =
-        round(scale * dithered(j)) + 128 + ((round(scale * dithered(j + half)) + 128) << 8);
+    const auto byte = [&](Index at) { return UnsignedInts(round(scale * dithered(at))) + 128; };
+    const UnsignedInts pair = byte(j) + (byte(j + half) << 8);
     store(row_of(pairs_, r) + j, pair | pair << 16);
   }
 }

@@ -24,24 +24,31 @@ def _import_system(name: str) -> None:
     import_module(f"akic.{name}.{'_model' if name in _ESTIMATORS else '_index'}")
 
 
+def _read(path: PathLike) -> "ImageModel | Index":
+    if not isinstance(content := archive.load(path, _import_system), ImageModel):
+        from akic.retrieval._index import Index
+
+        if not isinstance(content, Index):
+            raise InputError(f"{path} is not a model or a search index")
+    return content
+
+
 def load_model(path: PathLike) -> ImageModel:
     """Read a model as plain arrays, without importing scikit-learn."""
-    if not isinstance(model := archive.load(path, _import_system), ImageModel):
+    if not isinstance(model := _read(path), ImageModel):
         raise InputError(f"{path} is a search index, not a model")
     return model
 
 
 def load_index(path: PathLike) -> "Index":
-    from akic.retrieval._index import Index
-
-    if not isinstance(index := archive.load(path, _import_system), Index):
+    if isinstance(index := _read(path), ImageModel):
         raise InputError(f"{path} is a model, not a search index")
     return index
 
 
 def load(path: PathLike) -> Any:
     """Read a saved model as a fitted estimator, or a search index. No code in it is ever run."""
-    if not isinstance(model := archive.load(path, _import_system), ImageModel):
+    if not isinstance(model := _read(path), ImageModel):
         return model
     estimator = getattr(import_module(f"akic.{model.system}"), _ESTIMATORS[model.system])
     return estimator.from_model(model)
