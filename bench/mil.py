@@ -17,7 +17,6 @@ from typing import Any
 
 import click
 import numpy as np
-from sklearn.ensemble import VotingClassifier
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import (
     PredefinedSplit,
@@ -43,7 +42,6 @@ LEARNERS = {
     "CCE": mil.CCE(),
     "miFV": mil.MiFV(),
     "miGraph": mil.MiGraph(),
-    "vote": VotingClassifier([("a", mil.CitationKNN()), ("b", mil.MiFV()), ("c", mil.MiGraph())]),
 }
 # Fixed settings, as choosing among them for ten classes takes five times as long.
 _BASELINES = {
