@@ -69,6 +69,11 @@ def test_a_bootstrap_interval_has_the_width_of_the_standard_error(rng):
     assert low < values.mean() < high and high - low == pytest.approx(2 * 1.96 / 20, rel=0.15)
 
 
+def test_the_interval_holds_its_estimate_where_resampling_is_biased():
+    low, high = metrics.bootstrap_interval(lambda rows: len(set(rows)), 100)
+    assert low < 100 < high
+
+
 @pytest.mark.parametrize(
     ("labels", "scores"), [([1, 2], [0, 1]), ([1, 0], [0]), ([1, 0], [0, np.nan])]
 )

@@ -49,12 +49,12 @@ def _headline(evaluation: Evaluation, seed: int) -> list[tuple[str, float, float
 
         return of
 
+    def interval(key: str) -> tuple[float, float]:
+        low, high = bootstrap_interval(measure(key), summary["images"], random_state=seed)
+        return max(low, 0), min(high, 1)
+
     return [
-        (
-            title,
-            summary[key],
-            *bootstrap_interval(measure(key), summary["images"], random_state=seed),
-        )
+        (title, summary[key], *interval(key))
         for key, title in _MEASURES.items()
         if summary.get(key) is not None
     ]
