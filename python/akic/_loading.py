@@ -25,7 +25,8 @@ def _import_system(name: str) -> None:
 
 
 def _read(path: PathLike) -> "ImageModel | Index":
-    if not isinstance(content := archive.load(path, _import_system), ImageModel):
+    content: object = archive.load(path, _import_system)
+    if not isinstance(content, ImageModel):
         from akic.retrieval._index import Index
 
         if not isinstance(content, Index):

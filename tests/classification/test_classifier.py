@@ -82,7 +82,7 @@ def test_the_smaller_of_table_and_support_vectors_is_kept(rng):
 
 @pytest.mark.parametrize(("signal", "form"), [(0.5, TableScorer), (0.1, SupportScorer)])
 def test_labels_agree_with_the_exact_svms_among_many_classes(signal, form, rng, tmp_path):
-    """Where classes lie too close for any table, the support vectors are kept."""
+    """Where classes lie close, a fine enough table would outgrow the support vectors."""
     y, n = np.arange(3000) % 50, 1500
     x = (15 * (signal * rng.normal(size=(50, 300))[y] + rng.normal(size=(3000, 300)))).astype(
         np.int8

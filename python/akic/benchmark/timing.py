@@ -42,6 +42,8 @@ def time_in_turn(
     while len(samples[0]) < rounds or time.perf_counter() < deadline:
         for call, own in zip(calls, samples, strict=True):
             time.sleep(_SETTLING if seconds and len(calls) > 1 else 0)
+            if seconds and own and own[-1] < _SETTLING:
+                call()  # A quick call is timed with its threads awake.
             loops = int(min(_LEAST_SAMPLE, seconds) / own[-1]) if own else 1
             own.append(_seconds(call, max(loops, 1)))
     quartiles = (np.quantile(own, [0.25, 0.5, 0.75]) for own in samples)

@@ -26,7 +26,7 @@ from akic.kernels._distances import Metric
 from akic.models.training import Prepared
 
 _SLAB_BYTES = 2**25
-_KNOTS = 6, 10, 16, 24
+_KNOTS = 6, 10, 16, 24, 48
 _CHANGED_LABELS = 0.006  # The share of images whose labels a table may be expected to change.
 # Measured: neighbouring entries err alike, and rounding to 8 bits adds a share of the first error.
 _DEPENDENCE, _ROUNDING = 2.0, 0.05
@@ -63,8 +63,8 @@ def _can_tabulate(vectors: StoredVectors, metric: Metric, expansion: Expansion) 
 
 def _enough_knots(
     channels: Sequence[tuple[StoredVectors, Expansion]], held_out: HeldOut, multilabel: bool
-) -> int | None:
-    """Return the fewest knots whose error is small beside the held-out margins, if any is."""
+) -> int:
+    """Return the fewest knots whose error is small beside the held-out margins."""
     from scipy.special import ndtr
 
     used = (held_out.flags != 0).any(axis=1)
@@ -85,18 +85,18 @@ def _enough_knots(
         )
 
     rounding = _ROUNDING * variance(_KNOTS[0]) + 1e-30
-    for knots in _KNOTS:
+    for knots in _KNOTS[:-1]:
         changes = ndtr(-gaps / np.sqrt(_DEPENDENCE * variance(knots) + rounding))
         if changes.sum(axis=1).mean() <= _CHANGED_LABELS:
             return knots
-    return None
+    return _KNOTS[-1]
 
 
 def compact(
     vectors: StoredVectors,
     metric: Metric,
     expansion: Expansion,
-    knots: int | None,
+    knots: int,
     runtime: Runtime,
 ) -> Scorer:
     """Return a scorer for ``expansion`` of the distances from a new vector to `vectors`."""
@@ -108,7 +108,7 @@ def compact(
     classes, additive = len(expansion.biases), expansion.transform.kind == "none"
     if additive and metric in ("sqeuclidean", "cosine"):
         return _linear(vectors, metric, expansion)
-    if knots and _can_tabulate(vectors, metric, expansion) and knots * classes < len(support):
+    if _can_tabulate(vectors, metric, expansion) and knots * classes < len(support):
         tabulate = partial(_tabulate, vectors, fit_basis(vectors, knots), expansion.coefficients)
         stretches = slabs(vectors.width, len(support) + 8 * knots * classes)
         return TableScorer(tuple(runtime.stream(tabulate, stretches)), expansion.biases)

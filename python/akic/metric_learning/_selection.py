@@ -1,6 +1,6 @@
 """Choosing the start, the geometry and the curvature by cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -27,6 +27,7 @@ _RADII: dict[Geometry, tuple[float, ...]] = {
     "hyperbolic": (4, 1.5),
 }
 _FOLDS, _MOST_SAMPLES = 3, 1000
+_SAMPLED_TRIALS = 35  # A sample of a larger set can only rank the choices roughly anyway.
 
 
 class Choice(NamedTuple):
@@ -95,6 +96,8 @@ class _Validation:
         rows = order[
             np.sort(np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")[:_MOST_SAMPLES])
         ]
+        if len(rows) < len(x):
+            learner = replace(learner, max_iter=min(learner.max_iter, _SAMPLED_TRIALS))
         return cls(learner, x[rows], labels[rows], np.arange(len(rows)) % _FOLDS, {})
 
     def _correct(self, choices: list[Choice], task: int) -> float:

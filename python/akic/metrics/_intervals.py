@@ -24,6 +24,6 @@ def bootstrap_interval(
     values = np.array([measure(rng.integers(n, size=n, dtype=np.intp)) for _ in range(resamples)])
     if np.isnan(values).all():
         return float("nan"), float("nan")
-    values += measure(np.arange(n)) - np.nanmedian(values)
+    values = values + (measure(np.arange(n)) - np.nanmedian(values))
     low, high = np.nanquantile(values, [(1 - confidence) / 2, (1 + confidence) / 2])
     return float(low), float(high)
