@@ -134,7 +134,8 @@ def table(results: Path) -> None:
     for name in dict.fromkeys(key[0] for key in rows):
         row = rows[name, *settings[0]]
         ours, theirs = (
-            f"{t['median'] * 1e3:,.4g}" for t in (row["akic"], row["peers"][row["peer"]])
+            f"{t['median'] * 1e3:,.{2 if t['median'] < 0.1 else 0}f}"
+            for t in (row["akic"], row["peers"][row["peer"]])
         )
         share = f"{row['share_of_peak']:.0%}" if row["share_of_peak"] else ""
         measured = [f"{rows[name, *setting]['ratio']:.1f}x" for setting in settings]

@@ -34,11 +34,9 @@ def require_finite(array: Array, name: str) -> None:
     if array.dtype.kind != "f" or array.size == 0:
         return
     # The sum of squares takes one pass instead of two, and is finite for all ordinary data.
-    if (
-        array.flags.c_contiguous
-        and array.itemsize in (4, 8)
-        and math.isfinite(np.vdot(array, array))
-    ):
+    # BLAS takes many doubles on threads, which would then spin beside those of the next kernel.
+    serial = array.itemsize == 4 or (array.itemsize == 8 and array.size <= 10_000)
+    if serial and array.flags.c_contiguous and math.isfinite(np.vdot(array, array)):
         return
     if not np.isfinite([array.min(), array.max()]).all():
         raise InputError(f"{name} contains NaN, infinity or a value too large for {array.dtype}")
