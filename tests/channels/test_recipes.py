@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from skimage import data
 
 import akic
 from akic.channels import Channel, Dense, Dinov2, Dog, HarrisLaplace, Recipe, preset
@@ -15,11 +16,9 @@ IMAGES, LABELS = labelled_textures(45)
 BASE = SMALL_RECIPE.channels[0]
 
 
-def accuracy(*channels):
-    model = akic.ImageClassifier(recipe=replace(SMALL_RECIPE, channels=channels)).fit(
-        IMAGES[:30], LABELS[:30]
-    )
-    return model.score(IMAGES[30:], LABELS[30:])
+def accuracy(*channels, images=IMAGES):
+    model = akic.ImageClassifier(recipe=replace(SMALL_RECIPE, channels=channels))
+    return model.fit(images[:30], LABELS[:30]).score(images[30:], LABELS[30:])
 
 
 @pytest.mark.parametrize(
@@ -29,8 +28,6 @@ def accuracy(*channels):
         {"descriptor": ColourMoments(3, space="hsv", moments=3)},
         {"descriptor": Hog(4)},
         {"descriptor": Lbp(12)},
-        {"sampler": HarrisLaplace(), "vocabulary_sampler": BASE.sampler},
-        {"sampler": Dog(), "descriptor": Hog()},
         {"encoder": Fisher(8, weight_terms=True), "regions": "quadrants"},
         {"encoder": SuperVector(16)},
         {"encoder": SuperVector(32, neighbors=3), "distance": "cosine"},
@@ -42,7 +39,26 @@ def accuracy(*channels):
     ids=str,
 )
 def test_each_part_classifies_as_a_channel(change):
-    assert accuracy(replace(BASE, **change)) > 0.6
+    assert accuracy(replace(BASE, **change)) > 0.8
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"sampler": HarrisLaplace(), "vocabulary_sampler": BASE.sampler},
+        {"sampler": Dog(), "descriptor": Hog()},
+    ],
+    ids=["harris-laplace", "dog"],
+)
+def test_keypoints_classify_photographed_textures(change):
+    """The drawn stripes would not do: they have neither corners nor blobs."""
+    photographs = data.brick(), data.grass(), data.gravel()
+    crops = [
+        p[y : y + 128, x : x + 128]
+        for y, x in 128 * np.argwhere(np.ones((4, 4)))
+        for p in photographs
+    ]
+    assert accuracy(replace(BASE, **change), images=crops[:45]) > 0.8
 
 
 @pytest.mark.parametrize("dominant", [False, True])
