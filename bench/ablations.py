@@ -1,6 +1,7 @@
 """What each part of the method is worth. DATA has splits; by default train and val are used.
 
 python -m bench.ablations fusions DATA WORK
+python -m bench.ablations channels DATA WORK [--preset NAME] [--splits TRAIN TEST]
 python -m bench.ablations table DATA WORK [--preset NAME] [--splits TRAIN TEST]
 python -m bench.ablations routes DATA WORK [--preset NAME] [--splits TRAIN TEST]
 
@@ -9,7 +10,7 @@ WORK is a cache folder.
 
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.util import find_spec
@@ -39,6 +40,8 @@ from bench.measuring import print_table, report
 
 _MKL_SUBSET, _LIBLINEAR_CLASSES = 1000, 4
 app = click.Group(help=__doc__)
+# Named test scores with their training time. The first is what the others are compared with.
+Group = list[tuple[str, tuple[Array, float]]]
 
 
 @dataclass
@@ -81,6 +84,7 @@ class Experiment:
             :rows
         ]
         count, started = len(labels), time.perf_counter()
+        settings |= {"C": self.recipe.C, "learner": self.recipe.learner}
         classifier = KernelFusionClassifier(**settings).fit(
             [m[:count, :count] for m in used], labels, self.prepared.targets.groups[:rows]
         )
@@ -145,8 +149,27 @@ def _easy_mkl(e: Experiment, channels: Sequence[int]) -> tuple[Array, float]:
     return np.transpose(scores), time.perf_counter() - started
 
 
-def _variants(e: Experiment, count: int) -> Iterator[list[tuple[str, tuple[Array, float]]]]:
-    """Yield groups of variants. The first of a group is what the others are compared with."""
+def _compare(e: Experiment, groups: Iterable[Group]) -> None:
+    def gain(own: Array, first: Array) -> str:
+        return "" if own is first else e.interval(lambda r: e.map(own, r) - e.map(first, r), "+.1f")
+
+    print_table(
+        ["Variant", "mAP", "Against the first of its group", "Seconds"],
+        (
+            [name, e.interval(partial(e.map, own), ".1f"), gain(own, group[0][1][0]), f"{took:.1f}"]
+            for group in groups
+            for name, (own, took) in group
+        ),
+    )
+
+
+def _each_channel(e: Experiment, count: int) -> Group:
+    """Return the first `count` channels together, and then every channel alone."""
+    alone = [(name, e.fused([i])) for i, name in enumerate(e.recipe.names)]
+    return [("together", e.fused(range(count))), *alone]
+
+
+def _variants(e: Experiment, count: int) -> Iterator[Group]:
     every, names = range(count), e.recipe.names
     yield [
         (fusion, e.fused(every, fusion=fusion))
@@ -162,16 +185,10 @@ def _variants(e: Experiment, count: int) -> Iterator[list[tuple[str, tuple[Array
     yield [
         (f"{kind} kernels, weighted", e.fused(every, kernel=kind)) for kind in ("direct", "rows")
     ]
-    sift = names.index("sift")
-    yield [
-        ("sift", e.fused([sift])),
-        ("sift with both super-vectors", e.fused([sift, count, count + 1])),
-        *((name, e.fused([i])) for i, name in enumerate(names) if i != sift),
-    ]
-    yield [
-        ("default", e.fused(every)),
-        ("default with both super-vectors", e.fused(range(len(names)))),
-    ]
+    yield _each_channel(e, count)
+    for name, own in (("sift", [names.index("sift")]), ("default", every)):
+        added = e.fused([*own, count, count + 1])
+        yield [(name, e.fused(own)), (f"{name} with both super-vectors", added)]
 
 
 @app.command()
@@ -188,21 +205,7 @@ def fusions(data: Path, work: Path) -> None:
     e = _experiment(
         data, work, replace(default, channels=(*default.channels, *added)), ("train", "val")
     )
-
-    def rows() -> Iterator[list[str]]:
-        for group in _variants(e, len(default.channels)):
-            first = group[0][1][0]
-            for name, (own, seconds) in group:
-                gain = (
-                    e.interval(
-                        lambda r, own=own, first=first: e.map(own, r) - e.map(first, r), "+.1f"
-                    )
-                    if own is not first
-                    else ""
-                )
-                yield [name, e.interval(partial(e.map, own), ".1f"), gain, f"{seconds:.1f}"]
-
-    print_table(["Variant", "mAP", "Against the first of its group", "Seconds"], rows())
+    _compare(e, _variants(e, len(default.channels)))
 
 
 def _with_options(command: Callable[[Experiment], None]) -> Callable[..., None]:
@@ -215,6 +218,12 @@ def _with_options(command: Callable[[Experiment], None]) -> Callable[..., None]:
         command(_experiment(data, work, preset(name), splits))
 
     return run
+
+
+@_with_options
+def channels(e: Experiment) -> None:
+    """A preset's channels, together and alone."""
+    _compare(e, [_each_channel(e, len(e.recipe.channels))])
 
 
 @_with_options

@@ -1,6 +1,6 @@
 """A preset's accuracy on single-label data, over random splits of all its images.
 
-    python -m bench.splits DATA PRESET TRAINING_IMAGES_PER_CLASS [SPLITS]
+    python -m bench.splits DATA PRESET|RECIPE.toml TRAINING_IMAGES_PER_CLASS [SPLITS]
 
 Everything, vocabularies included, is learned afresh from each split's training images.
 """
@@ -36,13 +36,13 @@ def random_splits(
 
 
 def main(folder: Path, preset: str, per_class: int, count: int = 5) -> None:
-    accuracies = []
+    accuracies, chosen = [], {"recipe" if preset.endswith(".toml") else "preset": preset}
     for train, test in random_splits(folder, per_class, count):
-        predicted = akic.ImageClassifier(preset).fit(train).predict(test)
+        predicted = akic.ImageClassifier(**chosen).fit(train).predict(test)
         truth = np.array(test.classes)[test.labels.argmax(axis=1)]
         accuracies.append(round(100 * akic.metrics.balanced_accuracy(truth, predicted), 2))
     result = {"mean_class_accuracy": round(np.mean(accuracies), 2), "splits": accuracies}
-    report(f"{folder.name}-{preset}", result)
+    report(f"{folder.name}-{Path(preset).stem}", result)
 
 
 if __name__ == "__main__":

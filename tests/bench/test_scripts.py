@@ -10,6 +10,7 @@ from PIL import Image
 
 import akic
 from akic.benchmark.workloads import TINY
+from akic.channels._recipe import as_toml
 from bench import (
     ablations,
     interfaces,
@@ -24,7 +25,7 @@ from bench import (
     whole_job,
 )
 from bench.peers import vlfeat
-from samples import CLASSES, labelled_textures
+from samples import CLASSES, SMALL_RECIPE, labelled_textures
 
 
 @pytest.fixture(autouse=True)
@@ -82,16 +83,25 @@ def test_crops_for_large_runs_and_centred_objects(tiny_voc, tmp_path):
     assert akic.Dataset.open(tmp_path / "objects", split="train").labels.shape == (48, 3)
 
 
-def test_random_splits(textures):
-    splits.main(textures, "fast", 4, 1)
-    assert result(f"{textures.name}-fast")["mean_class_accuracy"] > 90
+def test_random_splits(textures, tmp_path):
+    (recipe := tmp_path / "small.toml").write_text(as_toml(SMALL_RECIPE))
+    for chosen, name in (("fast", "fast"), (str(recipe), "small")):
+        splits.main(textures, chosen, 4, 1)
+        assert result(f"{textures.name}-{name}")["mean_class_accuracy"] > 90
+
+
+def test_the_baseline_recipe_is_linear():
+    recipe = akic.Recipe.read(Path(splits.__file__).with_name("plain_fisher.toml"))
+    assert {channel.kernel for channel in recipe.channels} == {"linear"}
 
 
 def test_ablations(tiny_voc, tmp_path, capsys):
-    for command in ("table", "routes", "fusions"):
+    for command in ("table", "routes", "fusions", "channels"):
         run(ablations, command, tiny_voc, tmp_path)
     assert result("table")["same_labels"] == 1 and result("routes")["linear_map"] > 95
-    assert "| rows kernels, weighted | 100.0" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "| rows kernels, weighted | 100.0" in printed
+    assert printed.count("| together | 100.0") == 2
 
 
 def test_interfaces(textures, tmp_path):
