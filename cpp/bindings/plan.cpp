@@ -29,6 +29,7 @@ namespace akic {
 namespace {
 
 using Floats = std::vector<float>;
+using Axis = std::pair<std::vector<double>, Index>;  // The fields of `Windows`.
 using Released = py::call_guard<py::gil_scoped_release>;
 
 void register_sources(py::module_& m) {
@@ -37,14 +38,14 @@ void register_sources(py::module_& m) {
            py::arg("image").noconvert(), py::keep_alive<1, 2>());
   py::class_<DenseSampling>(m, "DenseSampling", py::module_local())
       .def(py::init([](std::shared_ptr<Descriptor> descriptor, Floats mix, bool colour,
-                       Index extent, float scale, std::vector<double> zooms, Index step,
-                       Index max_points, double balance) {
-             return DenseSampling{descriptor, {mix, colour}, extent,     scale,
+                       Index extent, Index margin, float scale, std::vector<double> zooms,
+                       Index step, Index max_points, double balance) {
+             return DenseSampling{descriptor, {mix, colour}, extent,     margin, scale,
                                   zooms,      step,          max_points, balance};
            }),
            py::arg("descriptor"), py::arg("mix"), py::arg("colour"), py::arg("extent"),
-           py::arg("scale"), py::arg("zooms"), py::arg("step"), py::arg("max_points"),
-           py::arg("balance"));
+           py::arg("margin"), py::arg("scale"), py::arg("zooms"), py::arg("step"),
+           py::arg("max_points"), py::arg("balance"));
   py::class_<SurfaceSampling>(m, "SurfaceSampling", py::module_local())
       .def(py::init([](Floats mix, double cell) { return SurfaceSampling{{mix, true}, cell}; }),
            py::arg("mix"), py::arg("cell"));
@@ -94,6 +95,15 @@ void register_plan(py::module_& m) {
             }
           },
           py::arg("images"), py::arg("given"), py::arg("outputs"), py::arg("row"),
+          py::arg("threads"), Released())
+      .def(
+          "encode_windows",
+          [](Plan& plan, const Pixels& image, const Axis& down, const Axis& across,
+             std::vector<Out<std::uint8_t>> outputs, Workers workers) {
+            plan.encode_windows(image_of(image), {down.first, down.second},
+                                {across.first, across.second}, outputs, workers);
+          },
+          py::arg("image"), py::arg("down"), py::arg("across"), py::arg("outputs"),
           py::arg("threads"), Released());
 }
 

@@ -6,7 +6,7 @@
 
 #include "encoding/encoding.hpp"
 #include "encoding/oddness.hpp"
-#include "plan/source.hpp"
+#include "plan/windows.hpp"
 
 namespace akic {
 
@@ -42,6 +42,11 @@ class Plan {
   // `row` gets the bytes of its regions' vectors. Threads take a source each, and may share a plan.
   void encode(const Image& image, const std::vector<std::optional<Given>>& given,
               std::vector<Out<std::uint8_t>>& outputs, Index row, const Workers& workers);
+
+  // The same for overlapping windows of an image, row by row. All sources must be on a grid, and no
+  // pool may have a weighting.
+  void encode_windows(const Image& image, const Windows& down, const Windows& across,
+                      std::vector<Out<std::uint8_t>>& outputs, const Workers& workers);
 
  private:
   struct Scratch {

@@ -22,6 +22,9 @@ class Pyramid {
   int channels(const View& view) const {
     return view.colour && view.mix.empty() ? image_.channels : 1;
   }
+  static Index zoomed(Index side, double zoom) {
+    return std::max<Index>(1, Index(std::nearbyint(double(side) * zoom)));
+  }
   Index height(double zoom) const { return zoomed(image_.height(), zoom); }
   Index width(double zoom) const { return zoomed(image_.width(), zoom); }
 
@@ -33,10 +36,6 @@ class Pyramid {
     int channels;
     Matrix<float> values;
   };
-
-  static Index zoomed(Index side, double zoom) {
-    return std::max<Index>(1, Index(std::nearbyint(double(side) * zoom)));
-  }
 
   const Image image_;
   std::list<Level> levels_;

@@ -16,16 +16,24 @@ float position(float coordinate, Index side) { return (coordinate + 0.5f) / floa
 
 }  // namespace
 
-Grid DenseSampling::grid(const Pyramid& pyramid, double zoom) const {
-  const Index height = pyramid.height(zoom), width = pyramid.width(zoom);
-  const double spacing = max_points ? std::sqrt(double(height * width) / double(max_points)) : 0;
-  const Index own = std::max(step, Index(std::ceil(spacing)));
-  const auto count = [&](Index side) { return side < extent ? 0 : (side - extent) / own + 1; };
-  return {count(height), count(width), own, 0};
-}
-
-double DenseSampling::weight(const Grid& grid, double zoom) const {
-  return std::pow(zoom, -2 * balance) * std::pow(double(grid.step) / double(step), 2);
+std::vector<Lattice> DenseSampling::lattices(Index height, Index width) const {
+  std::vector<Lattice> found;
+  for (const double zoom : zooms) {
+    const Index tall = Pyramid::zoomed(height, zoom), wide = Pyramid::zoomed(width, zoom);
+    const double spacing = max_points ? std::sqrt(double(tall * wide) / double(max_points)) : 0;
+    const Index own = std::max(step, Index(std::ceil(spacing)));
+    const auto positions = [&](Index side) {
+      std::vector<float> along(side < extent ? 0 : (side - extent) / own + 1);
+      for (Index i = 0; i < std::ssize(along); ++i) {
+        along[i] = position(float(i * own) + 0.5f * float(extent - 1), side);
+      }
+      return along;
+    };
+    const double weight = std::pow(zoom, -2 * balance) * std::pow(double(own) / double(step), 2);
+    const auto xs = positions(wide), ys = positions(tall);
+    found.push_back({zoom, {std::ssize(ys), std::ssize(xs), own, 0}, weight, xs, ys});
+  }
+  return found;
 }
 
 // Gathers runs of descriptors into tiles.
@@ -43,14 +51,13 @@ class Source::Stream final : public GridOutput {
     std::fill_n(facing_, Room::kMost, 1.0f);
   }
 
-  void sample(const DenseSampling& sampling, Pyramid& pyramid, double zoom) {
-    const Grid grid = sampling.grid(pyramid, zoom);
-    if (grid.size() == 0) return;
-    level_ = {grid.step, pyramid.height(zoom), pyramid.width(zoom),
-              0.5f * float(sampling.extent - 1), float(sampling.weight(grid, zoom))};
+  void sample(const DenseSampling& sampling, Pyramid& pyramid, const Lattice& lattice) {
+    if (lattice.grid.size() == 0) return;
+    const double zoom = lattice.zoom;
+    lattice_ = &lattice;
     std::fill_n(scales_, Room::kMost, kPerOctave * std::log2(sampling.scale / float(zoom)));
     fresh_ = true;
-    sampling.descriptor->describe(pyramid.level(sampling.view, zoom), grid, *this, {});
+    sampling.descriptor->describe(pyramid.level(sampling.view, zoom), lattice.grid, *this, {});
     reduce_taken();
   }
 
@@ -87,12 +94,11 @@ class Source::Stream final : public GridOutput {
   Room take(Index i, Index j, Index count) override {
     reduce_taken();
     taken_ = count;
-    const auto [step, height, width, centre, weight] = level_;
-    for (int n = 0; n < Room::kMost; ++n) {
-      x_[filled_ + n] = position((float(j) + float(n)) * float(step) + centre, width);
+    for (Index n = 0; n < Room::kMost; n += kLanes) {
+      store(x_ + filled_ + n, load_within(lattice_->xs.data() + j, n, count));
     }
-    std::fill_n(y_ + filled_, Room::kMost, position(float(i * step) + centre, height));
-    std::fill_n(weights_ + filled_, Room::kMost, weight);
+    std::fill_n(y_ + filled_, Room::kMost, lattice_->ys[i]);
+    std::fill_n(weights_ + filled_, Room::kMost, float(lattice_->weight));
     return {raw_.data(), raw_.cols(), contrast_, facing_};
   }
 
@@ -107,11 +113,6 @@ class Source::Stream final : public GridOutput {
 
  private:
   static constexpr Index kCapacity = kTileRows + Room::kMost;
-
-  struct Level {
-    Index step, height, width;
-    float centre, weight;
-  };
 
   void reduce_taken() {
     if (taken_) reduce(raw_.topLeftCorner(std::exchange(taken_, 0), raw_width_));
@@ -156,7 +157,7 @@ class Source::Stream final : public GridOutput {
   const std::function<void(const Tile&)>& consume_;
   const Index raw_width_, width_;
   Eigen::Map<Matrix<float>> raw_, rows_;
-  Level level_{};
+  const Lattice* lattice_ = nullptr;
   bool fresh_ = true;
   Index taken_ = 0, filled_ = 0;
   float x_[kCapacity] = {}, y_[kCapacity] = {}, weights_[kCapacity];
@@ -201,23 +202,30 @@ std::vector<std::pair<Index, double>> Source::levels(const Pyramid& pyramid,
   }
   if (!dense_) return {{given.value().descriptors.rows(), 1}};
   std::vector<std::pair<Index, double>> levels;
-  for (const double zoom : dense_->zooms) {
-    const Grid grid = dense_->grid(pyramid, zoom);
-    levels.emplace_back(grid.size(), dense_->weight(grid, zoom));
+  for (const Lattice& lattice : dense_->lattices(pyramid.height(1), pyramid.width(1))) {
+    levels.emplace_back(lattice.grid.size(), lattice.weight);
   }
   return levels;
 }
 
 void Source::run(Pyramid& pyramid, const std::optional<Given>& given, Scratch& scratch,
                  const std::function<void(const Tile&)>& consume) const {
+  if (dense_ && !given) {
+    return run(pyramid, dense_->lattices(pyramid.height(1), pyramid.width(1)), scratch, consume);
+  }
   Stream stream(*this, raw_width(pyramid, given), scratch, consume);
   if (given) {
     stream.pass_on(*given, pyramid.height(1), pyramid.width(1));
-  } else if (surface_) {
-    stream.cover(*surface_, pyramid.level(surface_->view, 1));
   } else {
-    for (const double zoom : dense_->zooms) stream.sample(*dense_, pyramid, zoom);
+    stream.cover(*surface_, pyramid.level(surface_->view, 1));
   }
+  stream.hand_on();
+}
+
+void Source::run(Pyramid& pyramid, const std::vector<Lattice>& lattices, Scratch& scratch,
+                 const std::function<void(const Tile&)>& consume) const {
+  Stream stream(*this, raw_width(pyramid, std::nullopt), scratch, consume);
+  for (const Lattice& lattice : lattices) stream.sample(dense_.value(), pyramid, lattice);
   stream.hand_on();
 }
 

@@ -16,11 +16,21 @@
 
 namespace akic {
 
+// The descriptors of one level: their grid, their weight, and the position in 0..1 that each column
+// and each row is tagged with.
+struct Lattice {
+  double zoom;
+  Grid grid;
+  double weight;
+  std::vector<float> xs, ys;
+};
+
 // A grid on each level of a pyramid.
 struct DenseSampling {
   std::shared_ptr<const Descriptor> descriptor;
   View view;
   Index extent;  // The side of the part of a patch that must lie in the image.
+  Index margin;  // How far beyond that part a descriptor reads.
   float scale;   // Of a patch's frame.
   std::vector<double> zooms;
   Index step;
@@ -29,8 +39,8 @@ struct DenseSampling {
   Index max_points;
   double balance;  // A descriptor counts zoom^(-2 balance) times.
 
-  Grid grid(const Pyramid& pyramid, double zoom) const;
-  double weight(const Grid& grid, double zoom) const;
+  // Of an image of this size. Levels that are too small for a descriptor have an empty grid.
+  std::vector<Lattice> lattices(Index height, Index width) const;
 };
 
 // The `surface_cells` of a grid that covers the image, with cells of about this side.
@@ -80,6 +90,11 @@ class Source {
 
   void run(Pyramid& pyramid, const std::optional<Given>& given, Scratch& scratch,
            const std::function<void(const Tile&)>& consume) const;
+
+  // For a source on a grid, the same on any lattices. The rows come in order, row by row.
+  void run(Pyramid& pyramid, const std::vector<Lattice>& lattices, Scratch& scratch,
+           const std::function<void(const Tile&)>& consume) const;
+  const std::optional<DenseSampling>& dense() const { return dense_; }
 
   // Keeps the rows with the `chosen` numbers, in that order, and their x, y and weight.
   void keep(Pyramid& pyramid, const std::optional<Given>& given, InVector<std::int64_t> chosen,

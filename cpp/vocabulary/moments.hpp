@@ -22,6 +22,11 @@ class Moments {
   double mass(Index slot) const { return mass_.data()[slot]; }
   // One power after the other, each padded with zeros to whole vectors. Junk where the mass is 0.
   const float* powers(Index slot) const { return values_.data() + slot * order_ * size_; }
+  // Sets a slot's mass, and returns its `powers` to be written.
+  float* fill(Index slot, double mass) {
+    mass_.data()[slot] = mass;
+    return values_.data() + slot * order_ * size_;
+  }
 
  private:
   template <int order, int vectors>

@@ -1,5 +1,4 @@
 import csv
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -41,14 +40,27 @@ def test_a_window_that_is_cut_out_gets_what_predict_gives(trained, mosaic, optio
     np.testing.assert_array_equal(found.unfamiliar.ravel(), trained.unfamiliar(windows))
 
 
-def test_overlapping_windows_describe_each_tile_once(trained, mosaic, monkeypatch):
-    (scene, labels), working, calls = mosaic, Block._working, itertools.count()
-    monkeypatch.setattr(Block, "_working", lambda *own: (next(calls), working(*own))[1])
+def test_overlapping_windows_are_not_cut_out(trained, mosaic, monkeypatch):
+    (scene, labels), cut_out, counts = mosaic, Block._cut_out, []
+    monkeypatch.setattr(
+        Block, "_cut_out", lambda own, some: (counts.append(len(some)), cut_out(own, some))
+    )
     found = trained.map(scene, stride=(12, 14))
-    assert next(calls) == 20 and found.labels.shape == (13, 17)
+    assert counts == [0] and found.labels.shape == (13, 17)
     np.testing.assert_array_equal(found.labels[::4, ::4], labels)
-    on_tiles = trained.map(scene).probabilities
-    np.testing.assert_allclose(found.probabilities[::4, ::4], on_tiles, atol=2e-3)
+
+
+def test_overlapping_windows_keep_the_marks_that_they_would_have_alone(trained, mosaic, tmp_path):
+    scene = mosaic[0].copy()
+    scene[10:60, 20:80], scene[120:170, 150:210] = 0, 255
+    tifffile.imwrite(tmp_path / "scene.tif", scene, extratags=PLACE)
+    found, exact = (
+        trained.map(tmp_path / "scene.tif", stride=(12, 14), exact=own) for own in (False, True)
+    )
+    np.testing.assert_array_equal(found.no_data, exact.no_data)
+    assert found.no_data.any() and found.unfamiliar[10, 11]
+    assert not (found.unfamiliar & ~exact.unfamiliar).any()
+    np.testing.assert_allclose(found.probabilities[:4, :4], exact.probabilities[:4, :4], atol=1e-6)
 
 
 @pytest.mark.parametrize("stride", [(12, 14), 11, (60, 7)])
@@ -62,13 +74,6 @@ def test_shared_windows_follow_a_border_that_lies_across_tiles(trained, rng, str
     assert all(
         (found.labels[where] == name).all() for name, where in zip(CLASSES, pure, strict=True)
     )
-
-
-def test_a_window_across_tiles_is_their_cells_rolled_round(trained, rng):
-    tile = texture("dots", rng)
-    tile[:20] = texture("down", rng)[:20]
-    found = trained.map(np.tile(tile, (3, 3, 1)), stride=(12, 14)).probabilities
-    np.testing.assert_allclose(found.reshape(-1, 3), trained.predict_proba([tile] * 81), atol=2e-3)
 
 
 def test_where_place_decides_the_class_windows_are_cut_out(trained, rng):
@@ -90,10 +95,10 @@ def test_a_tiff_in_small_pieces_gives_what_its_array_gives(
     trained, mosaic, tmp_path, monkeypatch, layout, stride
 ):
     scene = mosaic[0][:-3, :-20]
+    for name in ("_BAND_BYTES", "_BLOCK_BYTES", "_SHARED_BYTES"):
+        monkeypatch.setattr(mapper, name, 1)
     expected = trained.map(scene, stride=stride)
     tifffile.imwrite(tmp_path / "scene.tif", scene, compression="zlib", **layout)
-    for name in ("_BAND_BYTES", "_BLOCK_BYTES"):
-        monkeypatch.setattr(mapper, name, 1)
     monkeypatch.setattr("akic.io.raster.PIXEL_LIMIT", 1000)
     monkeypatch.setattr("akic.io.tiff._RUN_VALUES", 1)
     found = trained.map(tmp_path / "scene.tif", stride=stride)

@@ -144,6 +144,7 @@ class DenseSampling:
         mix: Sequence[float],
         colour: bool,
         extent: int,
+        margin: int,
         scale: float,
         zooms: list[float],
         step: int,
@@ -189,5 +190,13 @@ class Plan:
         given: list[list[_Given]],
         outputs: list[Array],
         row: int,
+        threads: int,
+    ) -> None: ...
+    def encode_windows(
+        self,
+        image: _Image,
+        down: tuple[list[float], int],
+        across: tuple[list[float], int],
+        outputs: list[Array],
         threads: int,
     ) -> None: ...

@@ -56,8 +56,9 @@ class Dense(Sampler, tag="Dense"):
 
     def sampling(self, descriptor: Descriptor, mix: tuple[float, ...]) -> core.DenseSampling:
         """Return the settings as the native code takes them."""
-        patch = descriptor.native, mix, descriptor.uses_colour, descriptor.extent, descriptor.scale
-        return core.DenseSampling(*patch, self.zooms, self.step, self.max_points, self.balance)
+        patch = descriptor.native, mix, descriptor.uses_colour, descriptor.extent
+        grid = self.zooms, self.step, self.max_points, self.balance
+        return core.DenseSampling(*patch, descriptor.margin, descriptor.scale, *grid)
 
     def count(self, descriptor: Descriptor, pixels: float) -> float:
         sides = (max(pixels**0.5 * zoom - descriptor.extent, 0) for zoom in self.zooms)

@@ -19,6 +19,9 @@ from akic.features.pixels import interleaved
 
 _BATCH_IMAGES, _BATCH_VALUES = 32, 2_000_000
 
+Windows = tuple[list[float], int]
+"""Along one axis, in pixels: where each begins, ascending, and their size."""
+
 
 def _batches(images: Iterable[Floats], most: int) -> Iterator[list[Floats]]:
     """Take images several at a time: a native call leaves Python's code out of the cache."""
@@ -85,11 +88,22 @@ class EncodingPlan:
         weighting = encoder.weighting(fitted.vocabulary)
         return core.Pool(weighting, encoder.assigner(fitted.vocabulary), tops, lefts, outputs)
 
+    def _room(self, count: int) -> dict[int, Array]:
+        return {i: np.empty((count, n), dtype) for i, n, dtype in self._outputs}
+
+    def encode_windows(self, pixels: Floats, down: Windows, across: Windows) -> list[Array]:
+        """Return each channel's vectors of a working image's overlapping windows, row by row.
+
+        Every channel must be on a dense grid, with a native encoder that has no weighting.
+        """
+        vectors = self._room(len(down[0]) * len(across[0]))
+        outputs = [own.view(np.uint8) for own in vectors.values()]
+        self._native.encode_windows(interleaved(pixels), down, across, outputs, thread_count())
+        return [vectors[i] for i in sorted(vectors)]
+
     def encode(self, images: Iterable[Floats], count: int, functions: Functions) -> list[Array]:
         """Return each channel's (count, length) vectors of so many working images."""
-        vectors: dict[int, Array] = {
-            i: np.empty((count, n), dtype) for i, n, dtype in self._outputs
-        }
+        vectors = self._room(count)
         outputs, threads = [own.view(np.uint8) for own in vectors.values()], thread_count()
         rest: dict[int, list[Array]] = defaultdict(list)
         # What Python makes of an image may be large and slow, so then each is finished at once.

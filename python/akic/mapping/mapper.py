@@ -15,14 +15,15 @@ from akic.learning.calibration import Calibration
 from akic.mapping._blocks import Block, Judge
 from akic.mapping._image_map import ImageMap
 from akic.mapping._scene import Bands, Scene, opened
-from akic.mapping._sharing import Sharing, adds_up
-from akic.mapping.windows import MOST_CELLS, Axis
+from akic.mapping._sharing import Sharing, shared_channels
+from akic.mapping.windows import Axis
 
-__all__ = ["Judge", "adds_up", "map_image", "sides"]
+__all__ = ["Judge", "map_image", "shared_channels", "sides"]
 
-# A few blocks wait for each thread. One whose windows share their tiles may be four times as large.
+# A few blocks wait for each thread.
 _BAND_BYTES, _BLOCK_BYTES, _BLOCK_WINDOWS = 160e6, 5e6, 64
-_CELL_ROWS = 32  # A block's height in cells, whose sums are held; its last tiles are done twice.
+# Blocks whose windows share their work are larger, as their borders are described twice.
+_SHARED_BYTES, _SHARED_WORKING_PIXELS, _SHARED_VECTOR_BYTES, _SHARED_RUN = 25e6, 4e6, 64e6, 32
 _MOST_WORKING_PIXELS, _MOST_SCORES = 100_000_000, 200_000_000
 
 Sides = int | tuple[int, int]
@@ -50,27 +51,35 @@ def _axes(judge: Judge, size: tuple[int, int], tile: Sides, stride: Sides | None
 def _sharing(judge: Judge, down: Axis, across: Axis) -> Sharing | None:
     """Return the way to share work between windows, if they overlap enough to gain by it."""
     overlaps = [min(axis.tile / axis.stride, len(axis.starts)) for axis in (down, across)]
-    if math.prod(overlaps) < 3 or max(overlaps) > MOST_CELLS:
+    if math.prod(overlaps) < 3 or not shared_channels(judge.extractor):
         return None
-    return Sharing(judge.extractor, down.cells, across.cells)
+    return Sharing(judge.extractor, judge.zoom, (down.tile, across.tile))
 
 
-def _blocks(judge: Judge, down: Axis, across: Axis, bands: Bands, shared: bool) -> Iterator[Block]:
-    scene = bands.scene
-    tile_bytes = down.tile * across.tile * scene.about.values[0, 0].nbytes
-    each = math.ceil(down.tile / down.stride) * math.ceil(across.tile / across.stride)
-    tall, wide = 1, min(_BLOCK_WINDOWS // each, int(_BLOCK_BYTES / tile_bytes))
-    if shared:
-        affordable = int(_BAND_BYTES / (tile_bytes * across.length / across.tile)) - 1
-        tall = max(1, min(affordable, _CELL_ROWS // max(down.cells, across.cells)))
-        wide = max(4, min(16, int(4 * _BLOCK_BYTES / (tile_bytes * (tall + 1)))))
-    for rows in down.runs(tall):
+def _block_shape(
+    judge: Judge, down: Axis, across: Axis, scene: Scene, sharing: Sharing | None
+) -> tuple[int, int]:
+    """Return the most windows down and across a block."""
+    area = down.tile * across.tile
+    tile_bytes = area * scene.about.values[0, 0].nbytes
+    if sharing is None:
+        return 1, min(across.within(_BLOCK_BYTES / tile_bytes), _BLOCK_WINDOWS)
+    tiles = min(_SHARED_BYTES / tile_bytes, _SHARED_WORKING_PIXELS / (area * judge.zoom**2))
+    tall = max(2, min(math.sqrt(tiles), _BAND_BYTES / (tile_bytes * across.length / across.tile)))
+    run = max(4, min(_SHARED_RUN, math.isqrt(int(_SHARED_VECTOR_BYTES / sharing.window_bytes))))
+    return min(down.within(tall), run), min(across.within(max(2, tiles / tall)), run)
+
+
+def _blocks(
+    judge: Judge, down: Axis, across: Axis, bands: Bands, shape: tuple[int, int]
+) -> Iterator[Block]:
+    for rows in down.runs(shape[0]):
         values = None  # The last band is let go before the next is read.
-        values = bands.read(ys := down.reach(rows, whole_tiles=shared))
-        for columns in across.runs(max(wide, 1)):
-            xs = across.reach(columns, whole_tiles=shared)
-            raster = scene.about._replace(values=values[:, xs].copy())
-            yield Block(judge, (down, across), (rows, columns), raster, (ys.start, xs.start))
+        values = bands.read(down.reach(rows))
+        for columns in across.runs(shape[1]):
+            own = values[:, across.reach(columns)].copy()
+            raster = bands.scene.about._replace(values=own, size=own.shape[:2])
+            yield Block(judge, (down, across), (rows, columns), raster)
 
 
 def _empty_map(
@@ -119,7 +128,8 @@ def map_image(
         down, across = _axes(judge, scene.size, tile, stride)
         sharing, bands = None if exact else _sharing(judge, down, across), Bands(scene)
         result, refusals = _empty_map(scene, down, across, classes, calibration), list[InputError]()
-        blocks = _blocks(judge, down, across, bands, sharing is not None)
+        shape = _block_shape(judge, down, across, scene, sharing)
+        blocks = _blocks(judge, down, across, bands, shape)
         with runtime.step("Mapping", result.no_data.size) as advance:
             for block in runtime.stream(lambda block: block.scored(sharing), blocks):
                 _fill(result, block, calibration)

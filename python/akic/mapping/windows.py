@@ -1,6 +1,5 @@
 """Where the windows of a map lie."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,13 +7,10 @@ import numpy as np
 
 from akic._arrays import Indices
 
-MOST_CELLS = 8
-"""Along a tile's side."""
-
 
 @dataclass(frozen=True)
 class Axis:
-    """The windows down or across an image. Tiles are the windows at multiples of their size."""
+    """The windows down or across an image."""
 
     length: int
     tile: int
@@ -26,29 +22,19 @@ class Axis:
         last = self.length - self.tile
         return np.union1d(np.arange(0, last + 1, self.stride), [last])
 
-    @cached_property
-    def cells(self) -> int:
-        """How many parts a tile is cut into, for windows to begin at a cut or close to one."""
-        if self.length - self.tile < self.stride:
-            return 1
-        return min(self.tile // math.gcd(self.tile, self.stride), MOST_CELLS)
+    def within(self, tiles: float) -> int:
+        """Return how many windows fit in a length of so many tiles: at least one."""
+        return min(int(max(tiles - 1, 0) * self.tile / self.stride) + 1, len(self.starts))
 
-    def anchor(self, start: int) -> tuple[int, float]:
-        """Return the tile in which a window begins, and at which cut of it."""
-        tile, cut = divmod(round(start * self.cells / self.tile), self.cells)
-        return tile, cut / self.cells
+    def runs(self, most: int) -> list[slice]:
+        """Cut the windows into even runs of at most so many."""
+        count = len(self.starts)
+        ends = np.linspace(0, count, -(-count // most) + 1).round().astype(int).tolist()
+        return list(map(slice, ends[:-1], ends[1:]))
 
-    def runs(self, tiles: int) -> list[slice]:
-        """Cut the windows into runs that begin within so many tiles."""
-        firsts = np.flatnonzero(np.diff(self.starts // (tiles * self.tile), prepend=-1)).tolist()
-        return list(map(slice, firsts, [*firsts[1:], len(self.starts)]))
-
-    def reach(self, run: slice, *, whole_tiles: bool) -> slice:
-        """Return the pixels that a run of windows covers, or that the tiles under them do."""
-        first, end = int(self.starts[run][0]), int(self.starts[run][-1]) + self.tile
-        if whole_tiles:
-            first, end = first // self.tile * self.tile, -(-end // self.tile) * self.tile
-        return slice(first, min(end, self.length))
+    def reach(self, run: slice) -> slice:
+        """Return the pixels that a run of windows covers."""
+        return slice(int(self.starts[run][0]), int(self.starts[run][-1]) + self.tile)
 
 
 def nearest_windows(starts: Indices, tile: int, places: Indices) -> Indices:

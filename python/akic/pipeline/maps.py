@@ -10,7 +10,7 @@ from akic._runtime import Runtime
 from akic.channels.framing import Framed
 from akic.io.sources import ImageLike
 from akic.mapping import ImageMap
-from akic.mapping.mapper import Judge, Sides, adds_up, map_image, sides
+from akic.mapping.mapper import Judge, Sides, map_image, shared_channels, sides
 
 if TYPE_CHECKING:
     from akic.pipeline.model import ImageModel
@@ -26,18 +26,21 @@ def is_placeless(model: "ImageModel", prepared: "Prepared") -> bool:
     textures do not mind; a digit does.
     """
     extractor, corpus = model.extractor, prepared.examples.corpus
-    if not (extractor and corpus) or model.needs or not adds_up(extractor):
+    if not (extractor and corpus) or model.needs or not (shared := shared_channels(extractor)):
         return False
-    rows = prepared.order[:_ROLLED]
+    rows, plan = prepared.order[:_ROLLED], extractor.only(shared).plan
 
     def rolled(row: int) -> list[Array]:
         pixels = extractor.framing.load(corpus.images[row])
         halves = len(pixels) // 2, pixels.shape[1] // 2
-        return extractor.plan.vectors(np.roll(pixels, halves, (0, 1)), {})
+        return plan.vectors(np.roll(pixels, halves, (0, 1)), {})
 
     moved = zip(*prepared.runtime.local().stream(rolled, rows), strict=True)
-    before = model.score_vectors([own[rows].read() for own in prepared.stored])
-    after = model.score_vectors([np.stack(own) for own in moved])
+    vectors = [own[rows].read() for own in prepared.stored]
+    before = model.score_vectors(vectors)
+    for i, own in zip(shared, moved, strict=True):
+        vectors[i] = np.stack(own)
+    after = model.score_vectors(vectors)
     if (values := prepared.targets.values) is not None:
         kept = np.abs(after - before)[:, 0] < values.std() / 2
     else:
