@@ -47,8 +47,10 @@ void register_sources(py::module_& m) {
            py::arg("margin"), py::arg("scale"), py::arg("zooms"), py::arg("step"),
            py::arg("max_points"), py::arg("balance"));
   py::class_<SurfaceSampling>(m, "SurfaceSampling", py::module_local())
-      .def(py::init([](Floats mix, double cell) { return SurfaceSampling{{mix, true}, cell}; }),
-           py::arg("mix"), py::arg("cell"));
+      .def(py::init([](Floats mix, double cell, float rim) {
+             return SurfaceSampling{{mix, true}, cell, rim};
+           }),
+           py::arg("mix"), py::arg("cell"), py::arg("rim"));
   py::class_<Source, std::shared_ptr<Source>>(m, "Source", py::module_local())
       .def(py::init<Sampling, In<float>, Index, TagWeights>(), py::arg("sampling"),
            py::arg("basis"), py::arg("tags"), py::arg("tag_weights"))

@@ -66,23 +66,26 @@ class Source::Stream final : public GridOutput {
     const Index rows = sampling.cells_along(height), columns = sampling.cells_along(width);
     Matrix<float> descriptors(rows * columns, raw_width_), frames(rows * columns, 3);
     surface_cells(image, rows, columns, descriptors);
+    Vector<float> weights(rows * columns);
     const auto centre = [](Index i, Index count, Index side) {
       return float((double(i) + 0.5) * (double(side) / double(count)) - 0.5);
     };
     for (Index i = 0; i < frames.rows(); ++i) {
       frames.row(i) << centre(i % columns, columns, width), centre(i / columns, rows, height), 1;
+      const bool inside = (i + 1) % columns > 1 && (i / columns + 1) % rows > 1;
+      weights[i] = inside ? 1 : sampling.rim;
     }
     const Vector<float> none;
-    pass_on({descriptors, frames, none, none}, height, width);
+    pass_on({descriptors, frames, none, none}, height, width, weights.data());
   }
 
-  void pass_on(const Given& given, Index height, Index width) {
+  void pass_on(const Given& given, Index height, Index width, const float* weights = nullptr) {
     for (Index first = 0; first < given.descriptors.rows(); first += Room::kMost) {
       const Index count = std::min(Room::kMost, given.descriptors.rows() - first);
       for (Index n = 0, i = first; n < count; ++n, ++i) {
         x_[filled_ + n] = position(given.frames(i, 0), width);
         y_[filled_ + n] = position(given.frames(i, 1), height);
-        weights_[filled_ + n] = 1;
+        weights_[filled_ + n] = weights ? weights[i] : 1;
         scales_[n] = kPerOctave * std::log2(given.frames(i, 2));
         if (given.contrast.size()) contrast_[n] = given.contrast[i];
         if (given.facing.size()) facing_[n] = given.facing[i];

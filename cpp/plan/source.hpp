@@ -47,6 +47,7 @@ struct DenseSampling {
 struct SurfaceSampling {
   View view;
   double cell;
+  float rim;  // The weight of the outermost cells.
 
   Index cells_along(Index side) const {
     return std::max<Index>(1, Index(std::nearbyint(double(side) / cell)));

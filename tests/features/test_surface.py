@@ -67,3 +67,12 @@ def test_cells_match_the_formula_for_any_bands_and_values_below_zero(shape, rng)
     np.testing.assert_allclose(found.rows, descriptors(pixels, rows, columns), atol=1e-3)
     centres = (np.indices((rows, columns)).reshape(2, -1).T[:, ::-1] + 0.5) / (columns, rows)
     np.testing.assert_allclose(found.positions, centres, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(64, 80), (32, 80), (16, 16)])
+def test_cells_along_the_frame_have_the_weight_of_the_rim(shape, rng):
+    describer = Describer(DescriptorSpec(Surface(rim=0.25), Dense(), 0, located=False))
+    found = describer.describe(ImageContext(rng.random(shape, np.float32), {}))
+    expected = np.full((shape[0] // 16, shape[1] // 16), 0.25)
+    expected[1:-1, 1:-1] = 1
+    np.testing.assert_array_equal(found.weights, expected.ravel())

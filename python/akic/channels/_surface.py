@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import Annotated, ClassVar, Literal
 
 from akic._native import core
-from akic._records import between
+from akic._records import between, extension
 from akic.channels._whole import WholeImage
 from akic.features.surface import CELL
 
@@ -22,10 +22,14 @@ class Surface(WholeImage, tag="Surface"):
         The side of a cell, in pixels of the working image. The scales go from a sixteenth of it.
     kind : "surface"
         Names this descriptor in a recipe file.
+    rim : float
+        What the cells along the image's frame count, from 0.001 to 1. A part's own edge lies there,
+        and is odder than most flaws.
     """
 
     cell: Annotated[float, between(4.0, 1024.0)] = 16.0
     kind: Literal["surface"] = "surface"
+    rim: Annotated[float, between(0.001, 1.0)] = extension(1.0)
 
     any_bands: ClassVar[bool] = True
 
@@ -39,4 +43,4 @@ class Surface(WholeImage, tag="Surface"):
         return {self: _SECONDS_PER_PIXEL * pixels * (CELL / self.cell) ** 2}
 
     def sampling(self, mix: tuple[float, ...]) -> core.SurfaceSampling:
-        return core.SurfaceSampling(mix, self.cell)
+        return core.SurfaceSampling(mix, self.cell, self.rim)
