@@ -219,9 +219,16 @@ def test_a_file_of_marks_that_is_cut_short_is_refused(connect, index, tmp_path):
     client = connect(index)
     start(client, 0, relevant=range(1, 12))
     whole = (tmp_path / "marks").read_bytes()
-    for size in (1, 50, 4096, len(whole) - 4096, len(whole) - 300, len(whole) - 1):
+    for size in (0, 1, 50, 4096, len(whole) - 4096, len(whole) - 300, len(whole) - 1):
         (tmp_path / "marks").write_bytes(whole[:size])
         assert "damaged" in client.get("/labels.csv").json["error"]
         with pytest.raises(akic.InputError, match="damaged"):
             connect(index)
         assert (tmp_path / "marks").read_bytes() == whole[:size]
+
+
+def test_marks_that_vanish_under_the_server_are_missed_and_not_made_anew(connect, index, tmp_path):
+    client = connect(index)
+    (tmp_path / "marks").unlink()
+    assert "cannot use" in client.get("/labels.csv").json["error"]
+    assert not (tmp_path / "marks").exists()

@@ -55,34 +55,35 @@ class Marks:
     def __init__(self, path: Path) -> None:
         require_writable(path)
         self._path = path
-        with self._open() as database:
-            found = database.execute(
-                "SELECT * FROM pragma_application_id, pragma_user_version"
-            ).fetchone()
-            if path.stat().st_size == 0:
+        if not path.exists():
+            with self._open(create=True) as database:
                 database.executescript(_SCHEMA)
-            elif found[0] != _APPLICATION:
+        with self._open() as database:
+            header = "SELECT * FROM pragma_application_id, pragma_user_version"
+            application, version = database.execute(header).fetchone()
+            if application != _APPLICATION:
                 raise InputError(f"{path} is not a file of marks")
-            elif found[1] > FORMAT:
-                raise InputError(f"{path} has format {found[1]}, which needs a newer akic")
+            if version > FORMAT:
+                raise InputError(f"{path} has format {version}, which needs a newer akic")
             if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError("its tables are inconsistent")
 
     @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
+    def _open(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+        address = f"{self._path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
         try:
-            with closing(sqlite3.connect(self._path)) as database, database:
+            with closing(sqlite3.connect(address, uri=True)) as database, database:
                 sizes = "SELECT * FROM pragma_page_count, pragma_page_size"
                 pages, page_bytes = database.execute(sizes).fetchone()
-                # SQLite reads the missing part of a last page as zeros, without a word.
-                if 0 < (size := self._path.stat().st_size) < max(pages, 1) * page_bytes:
+                # SQLite takes an empty file for a new one, and reads a last page's gap as zeros.
+                if not create and (size := self._path.stat().st_size) < max(pages, 1) * page_bytes:
                     raise sqlite3.DatabaseError(f"it is cut short, at {size} bytes")
                 yield database
         except sqlite3.OperationalError as error:
             raise InputError(f"cannot use {self._path}: {error}") from error
         except sqlite3.DatabaseError as error:
             fault = f"{self._path} is damaged, or is not a file of marks: {error}"
-            raise InputError(fault) from error
+            raise InputError(f"{fault}. Restore it, or remove it to start afresh") from error
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._open() as database:
@@ -95,11 +96,8 @@ class Marks:
             earlier = "SELECT id FROM searches WHERE key = ? AND name = ?"
             if found := database.execute(earlier, (query.key, name)).fetchone():
                 return int(found[0])
-            values = label, query.key, name, upload
-            return (
-                database.execute("INSERT INTO searches VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
-                or 0
-            )
+            insert = "INSERT INTO searches VALUES (NULL, ?, ?, ?, ?)"
+            return database.execute(insert, (label, query.key, name, upload)).lastrowid or 0
 
     def searches(self, number: int | None = None) -> list[Search]:
         """Return one search, or all."""
