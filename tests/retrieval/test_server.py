@@ -109,7 +109,7 @@ def test_an_upload_is_a_query_that_is_kept(connect, index, textures):
 def test_bad_requests_get_a_message(connect, index):
     client = connect(index)
     refused = client.post("/api/searches", data={"image": (io.BytesIO(b"text"), "a.png")})
-    assert refused.status_code == 400 and refused.json["error"].startswith("the file: not an image")
+    assert refused.status_code == 400 and refused.json["error"].startswith("a.png: not an image")
     large = {
         "CONTENT_LENGTH": str(UPLOAD_BYTES + 1),
         "CONTENT_TYPE": "multipart/form-data; boundary=b",

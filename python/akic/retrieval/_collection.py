@@ -33,10 +33,8 @@ class Collection:
 
     def __init__(self, vectors: Floats) -> None:
         self.vectors = vectors
-        drawn = np.random.default_rng(0).choice(
-            len(vectors), min(len(vectors), _SAMPLE), replace=False
-        )
-        sample = vectors[drawn].astype(np.float64)
+        rng, n = np.random.default_rng(0), len(vectors)
+        sample = vectors[rng.choice(n, min(n, _SAMPLE), replace=False)].astype(np.float64)
         self.centre = sample.mean(axis=0).astype(np.float32)
         self.unit = np.float32(np.sqrt(2 * sample.var(axis=0).sum()) or 1)
 
@@ -60,11 +58,9 @@ class Collection:
             return np.concatenate([function(block) for block in task], dtype=np.float32)
 
         with serial_blas:
-            return (
-                run(blocks)
-                if len(tasks) == 1
-                else np.concatenate(list(Runtime().stream(run, tasks)))
-            )
+            if len(tasks) == 1:
+                return run(blocks)
+            return np.concatenate(list(Runtime().stream(run, tasks)))
 
     def reduce(self, points: Floats, function: Callable[[Floats], Array]) -> Floats:
         """Apply `function` to blocks of minus the squared distances, (rows, points), and join."""

@@ -24,9 +24,8 @@ def comparable(signatures: Array) -> Floats:
     """Scale signatures to a contrast of 1. A last column keeps flat images of two greys apart."""
     means = signatures.mean(axis=1, keepdims=True, dtype=np.float32)
     centred = np.hstack([signatures - means, (means - 128) / 4])
-    return np.asarray(
-        centred / np.hypot(np.linalg.norm(centred, axis=1, keepdims=True), _LEAST_CONTRAST)
-    )
+    contrasts = np.linalg.norm(centred, axis=1, keepdims=True)
+    return np.asarray(centred / np.hypot(contrasts, _LEAST_CONTRAST))
 
 
 def linked_groups(points: Floats, within: float) -> list[Indices]:

@@ -65,14 +65,9 @@ class FeedbackSearch:
         index = vectors_or_index
         index = index if isinstance(index, Index) else Index.from_vectors(index)
         self._collection, self._query = index.collection, index.vector_of(query)
-        self.strategy, self._cost = (
-            checked("strategy", strategy, Strategy),
-            checked("C", C, Positive),
-        )
-        self._seed, self._row = (
-            seed_of(random_state),
-            int(query) if isinstance(query, Integral) else None,
-        )
+        self.strategy = checked("strategy", strategy, Strategy)
+        self._cost, self._seed = checked("C", C, Positive), seed_of(random_state)
+        self._row = int(query) if isinstance(query, Integral) else None
         self._labels: dict[int, bool] = {} if self._row is None else {self._row: True}
         self._judgement: _Judgement | None = None
 

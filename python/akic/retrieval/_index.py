@@ -160,12 +160,9 @@ class Index(Record, tag="Index"):
             if not 0 <= int(query) < len(self):
                 raise InputError(f"the query row must be from 0 to {len(self) - 1}, not {query}")
             return np.asarray(self.vectors[int(query)])
-        if not is_image(query) and (
-            np.ndim(query) < 2 or np.shape(query) == (1, self.vectors.shape[1])
-        ):
-            return np.asarray(
-                as_matrix(np.atleast_2d(query), "query", columns=self.vectors.shape[1])[0]
-            )
+        width = self.vectors.shape[1]
+        if not is_image(query) and (np.ndim(query) < 2 or np.shape(query) == (1, width)):
+            return np.asarray(as_matrix(np.atleast_2d(query), "query", columns=width)[0])
         if self.embedding:
             return self.embedding.of(query)
         if is_path(query) and (path := Path(query).absolute()) in self.paths:

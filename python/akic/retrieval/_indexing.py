@@ -1,13 +1,12 @@
 """Building an index from images, and bringing one up to date."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from akic._arrays import Floats
 from akic._errors import InputError
 from akic._records import Count, checked
 from akic._runtime import Runtime
@@ -55,58 +54,45 @@ def search_recipe() -> Recipe:
     )
 
 
-@dataclass(frozen=True)
-class Indexing:
-    """The settings of a run. What is None is as in the earlier index, or else the default."""
-
-    recipe: Recipe | None = None
-    dimensions: int | None = None
-    seed: int = 0
-
-    def run(
-        self,
-        corpus: Corpus,
-        root: PathLike | None,
-        earlier: Index | None,
-        store: Store,
-        runtime: Runtime,
-    ) -> Index:
-        old = earlier.embedding if earlier else None
-        recipe = self.recipe or (old.recipe if old else search_recipe())
-        wanted = (
-            (old.dimensions if old else _DIMENSIONS) if self.dimensions is None else self.dimensions
-        )
-        if not recipe.channels or recipe.inputs or recipe.functions:
-            raise InputError("an index needs a recipe of built-in image channels alone")
-        known = dict(zip(earlier.keys, earlier.vectors, strict=True)) if earlier and old else {}
-        if not (
-            old
-            and known.keys() & set(corpus.keys)
-            and _still_serves(old, recipe, wanted, corpus, runtime)
-            and (self.recipe is None or _has_todays_weights(old))
-        ):
-            old, known = None, {}
-        fresh = corpus.subset([i for i, key in enumerate(corpus.keys) if key not in known])
-        if fresh.images:
-            encoder = (
-                old.encoder
-                if old
-                else FittedEncoder.fit(recipe, fresh, {}, self.seed, store, runtime)
-            )
-            stored = [own.vectors for own in encoder.stored(fresh, {}, store, runtime)]
-            with runtime.step("Compressing", 1):
-                if old is None:
-                    order = np.unique(fresh.keys, return_index=True)[1]
-                    reduction = Reduction.fit(stored, order, checked("dimensions", wanted, Count))
-                    old = Embedding(
-                        encoder.recipe, encoder.extractor, reduction, wanted, len(order)
-                    )
-                known |= zip(fresh.keys, unit_rows(old.reduction.apply_stored(stored)), strict=True)
-        files = [image for image in corpus.images if is_path(image)]
-        place = rooted(files, root) if len(files) == len(corpus.images) else ("", ())
-        vectors = np.array([known[key] for key in corpus.keys])
-        thumbnails = np.array([info.thumbnail for info in corpus.infos])
-        return Index(vectors, *place, tuple(corpus.keys), old, thumbnails=thumbnails)
+def _embedded(
+    corpus: Corpus,
+    earlier: Index | None,
+    asked: Recipe | None,
+    dimensions: int | None,
+    seed: int,
+    store: Store,
+    runtime: Runtime,
+) -> tuple[Embedding, Floats]:
+    """Return an embedding, and each image's vector. What is None stays as in the earlier index."""
+    old = earlier.embedding if earlier else None
+    recipe = asked or (old.recipe if old else search_recipe())
+    if dimensions is None:
+        dimensions = old.dimensions if old else _DIMENSIONS
+    dimensions = int(checked("dimensions", dimensions, Count))
+    if not recipe.channels or recipe.inputs or recipe.functions:
+        raise InputError("an index needs a recipe of built-in image channels alone")
+    known = dict(zip(earlier.keys, earlier.vectors, strict=True)) if earlier else {}
+    if not (
+        old
+        and known.keys() & set(corpus.keys)
+        and _still_serves(old, recipe, dimensions, corpus, runtime)
+        and (asked is None or _has_todays_weights(old))
+    ):
+        old, known = None, {}
+    fresh = corpus.subset([i for i, key in enumerate(corpus.keys) if key not in known])
+    if fresh.images:
+        encoder = old.encoder if old else FittedEncoder.fit(recipe, fresh, {}, seed, store, runtime)
+        stored = [own.vectors for own in encoder.stored(fresh, {}, store, runtime)]
+        with runtime.step("Compressing", 1):
+            if old is None:
+                order = np.unique(fresh.keys, return_index=True)[1]
+                reduction = Reduction.fit(stored, order, dimensions)
+                old = Embedding(
+                    encoder.recipe, encoder.extractor, reduction, dimensions, len(order)
+                )
+            known |= zip(fresh.keys, unit_rows(old.reduction.apply_stored(stored)), strict=True)
+    assert old
+    return old, np.array([known[key] for key in corpus.keys])
 
 
 def _still_serves(
@@ -161,16 +147,19 @@ def build_index(
     -------
     Index
     """
-    root = Path(images) if isinstance(images, str | os.PathLike) else None
+    root = Path(images) if is_path(images) else None
     if not (listed := as_images(image_files(root) if root else images)):
         raise InputError(f"there are no images in {root or 'the list'}")
     asked = recipe is not None or network is not None
     settings = chosen_recipe(None, recipe or search_recipe(), network) if asked else None
     with running(threads, progress, executor) as runtime:
         rows, corpus, _ = checked_corpus(listed, runtime, skip_bad=skip_bad)
+        files, keys = [image for image in corpus.images if is_path(image)], tuple(corpus.keys)
+        place = rooted(files, root) if len(files) == len(keys) else ("", ())
         if vectors is not None:
             given = rows_of("vectors", vectors, rows, len(listed))
-            matrix = rows_for(InputChannel("vectors"), given, corpus.images)
-            return Index(matrix, *rooted(corpus.images, root), tuple(corpus.keys))  # type: ignore[arg-type]
+            return Index(rows_for(InputChannel("vectors"), given, corpus.images), *place, keys)
         with open_store(cache) as store:
-            return Indexing(settings, dimensions, seed).run(corpus, root, earlier, store, runtime)
+            embedding, own = _embedded(corpus, earlier, settings, dimensions, seed, store, runtime)
+    thumbnails = np.array([info.thumbnail for info in corpus.infos])
+    return Index(own, *place, keys, embedding, thumbnails=thumbnails)

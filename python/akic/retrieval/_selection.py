@@ -68,9 +68,8 @@ def choose_from_side(pool: Pool, side: Indices, count: int, *, loose: bool = Fal
             alive = alive[(depths[alive] < depths[newest]) | (angles <= angles.mean() + 1e-12)]
         if len(alive) == 0:
             rest = np.delete(np.arange(len(side)), chosen)
-            alive = (
-                rest[depths[rest] < 2] if depths[rest].min() < 2 else rest[[depths[rest].argmin()]]
-            )
+            shallow = rest[depths[rest] < 2]
+            alive = shallow if len(shallow) else rest[[depths[rest].argmin()]]
         chosen.append(_optimal(pool, side, alive, spread, chosen, loose))
     return side[np.array(chosen, np.intp)]
 
@@ -97,9 +96,8 @@ def _angle_diversity(pool: Pool, count: int) -> Indices:
 def _kmeans_diversity(pool: Pool, count: int) -> Indices:
     rows = pool.uncertain(_NARROW * count)
     vectors = pool.vectors(rows)
-    labels = run_kmeans(
-        vectors, random_centres(vectors, count, pool.rng), max_iter=10, least_shift=0
-    )[1].labels
+    centres = random_centres(vectors, count, pool.rng)
+    labels = run_kmeans(vectors, centres, max_iter=10, least_shift=0)[1].labels
     firsts = np.unique(labels, return_index=True)[1]
     return np.concatenate([rows[np.sort(firsts)], np.delete(rows, firsts)])[:count]
 

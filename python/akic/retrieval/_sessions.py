@@ -3,11 +3,10 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from akic._arrays import Floats, Indices
 from akic._errors import InputError
@@ -17,7 +16,6 @@ from akic.retrieval._feedback import FeedbackSearch
 from akic.retrieval._index import Index
 from akic.retrieval._marks import Item, Kind, Marks, Search
 
-Result = TypeVar("Result")
 _FIRST_QUESTIONS, _QUESTIONS = 20, 10
 
 
@@ -26,16 +24,6 @@ class Round(NamedTuple):
     ranking: Indices
     scores: Floats
     questions: Indices
-
-
-def with_file(content: bytes, read: Callable[[Path], Result]) -> Result:
-    """Apply a reader of image files to an upload."""
-    with TemporaryDirectory(prefix="akic-") as folder:
-        (path := Path(folder, "upload")).write_bytes(content)
-        try:
-            return read(path)
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), "the file")) from error
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> bytes:
@@ -57,17 +45,19 @@ class Sessions:
     def row(self, item: Item) -> int | None:
         """Find an image where it was, or else where it has moved to, or else as it was edited."""
         row = self._by_name.get(item.name)
-        return (
-            row if row is not None and self.item(row) == item else self._by_key.get(item.key, row)
-        )
+        unchanged = row is not None and self.item(row) == item
+        return row if unchanged else self._by_key.get(item.key, row)
 
     def start_from_row(self, row: int) -> int:
         return self.marks.start(_label_for(self.index.names[row]), self.item(row))
 
     def start_from_upload(self, name: str, content: bytes) -> int:
-        if (key := with_file(content, inspect).key) in self._by_key:
-            return self.start_from_row(self._by_key[key])
-        with_file(content, self.index.vector_of)  # A query that cannot be used is never stored.
+        try:
+            if (key := inspect(content).key) in self._by_key:
+                return self.start_from_row(self._by_key[key])
+            self.index.vector_of(content)  # A query that cannot be used is never stored.
+        except InputError as error:
+            raise InputError(f"{name or 'the file'}: {error}") from error
         return self.marks.start(_label_for(name), Item(key), content)
 
     def marked(self, events: Iterable[tuple[Kind, Item]]) -> dict[int, bool]:
@@ -82,9 +72,7 @@ class Sessions:
     def round(self, search: Search, *, with_latest: bool = False) -> Round:
         """Return the ranking by the marks of all finished rounds, or by all marks."""
         ends = [i for i, (kind, _) in enumerate(search.events) if kind == "round"]
-        marked = self.marked(
-            search.events if with_latest else search.events[: max(ends, default=0)]
-        )
+        marked = self.marked(search.events[: None if with_latest else max(ends, default=0)])
         upload = search.number if search.uploaded else None
         return self._round(len(ends) + 1, self.row(search.query), upload, tuple(marked.items()))
 
@@ -93,7 +81,7 @@ class Sessions:
     ) -> Round:
         query: Floats | int | None = row
         if row is None and upload is not None:
-            query = with_file(self.marks.upload(upload), self.index.vector_of)
+            query = self.index.vector_of(self.marks.upload(upload))
         if query is None:
             query = next((marked for marked, relevant in marks if relevant), None)
         if query is None:
@@ -107,13 +95,9 @@ class Sessions:
         """Return every image, best first, with its score and its mark."""
         latest, marked = self.round(search, with_latest=True), self.marked(search.events)
         words = {True: "relevant", False: "not relevant", None: ""}
+        names, scores = self.index.names, latest.scores
         rows = (
-            (
-                rank,
-                path_cell(self.index.names[row]),
-                f"{latest.scores[row]:.4f}",
-                words[marked.get(row)],
-            )
+            (rank, path_cell(names[row]), f"{scores[row]:.4f}", words[marked.get(row)])
             for rank, row in enumerate(latest.ranking.tolist(), 1)
         )
         return _csv([("rank", "file", "score", "mark"), *rows])
@@ -135,6 +119,5 @@ class Sessions:
 
 
 def _label_for(name: str) -> str:
-    return f"like {Path(name).with_suffix('') if Path(name).stem else 'the query'}".encode(
-        errors="replace"
-    ).decode()
+    stem = Path(name).with_suffix("") if Path(name).stem else "the query"
+    return f"like {stem}".encode(errors="replace").decode()

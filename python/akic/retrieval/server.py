@@ -16,7 +16,7 @@ from akic._records import checked
 from akic.io.images import thumbnail
 from akic.retrieval._index import Index
 from akic.retrieval._marks import Item, Marks, Search
-from akic.retrieval._sessions import Sessions, with_file
+from akic.retrieval._sessions import Sessions
 
 UPLOAD_BYTES = 64 * 2**20
 _THUMBNAIL, _ENLARGED, _PAGE, _LONGEST_LABEL = 320, 2048, 60, 200
@@ -119,13 +119,9 @@ def collection() -> Json:
     sessions, wanted = _sessions(), request.args.get("name", "").casefold()
     rows = [row for row, name in enumerate(sessions.index.names) if wanted in name.casefold()]
     searches = [
-        {
-            "number": search.number,
-            "label": search.label,
-            "marks": len(sessions.marked(search.events)),
-        }
-        for search in sessions.marks.searches()
-        if search.events
+        {"number": own.number, "label": own.label, "marks": len(sessions.marked(own.events))}
+        for own in sessions.marks.searches()
+        if own.events
     ]
     shown = _paged(rows, mixed=request.args.get("order") != "name")
     return shown | {"searches": searches, "uploadBytes": UPLOAD_BYTES}
@@ -157,8 +153,7 @@ def start() -> Json:
 def query_thumbnail(number: int) -> Response:
     search = _search(number)
     if search.uploaded:
-        picture = with_file(_sessions().marks.upload(number), lambda path: thumbnail(path, _side()))
-        return Response(picture, mimetype="image/jpeg")
+        return Response(thumbnail(_sessions().marks.upload(number), _side()), mimetype="image/jpeg")
     if (row := _sessions().row(search.query)) is None:
         return Response(_PLACEHOLDER.format("No longer indexed"), mimetype="image/svg+xml")
     return indexed_thumbnail(row)
@@ -201,11 +196,8 @@ def change(number: int, action: str) -> Json:
 
 
 def _download(content: bytes, name: str) -> Response:
-    return Response(
-        content,
-        mimetype="text/csv",
-        headers={"Content-Disposition": f"attachment; filename={name}"},
-    )
+    headers = {"Content-Disposition": f"attachment; filename={name}"}
+    return Response(content, mimetype="text/csv", headers=headers)
 
 
 @pages.get("/api/searches/<int:number>/ranking.csv")
