@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -47,6 +49,8 @@ def app() -> None:
 
 def main() -> None:
     """Run a command. The exit status is 0 if it is done, 1 if it failed, and 2 for bad input."""
+    # Collecting scikit-learn's objects one by one would delay the exit, and Ctrl-C, by 0.3 s.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
