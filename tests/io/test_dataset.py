@@ -151,7 +151,7 @@ def test_what_is_left_out_is_noted(tmp_path):
         ("file,label\nx.jpg,cat\n", "no column"),
         ("file,x,y,z\na.jpg,1,0,#N/A\nb.jpg,0,1,1\nd.jpg,0,1,0\n", "'z' has '#N/A' for a.jpg"),
         ("file,split\na.jpg,train\nb.jpg,test\n", "no column of labels"),
-        ("", "no column"),
+        ("", "is empty"),
         (b"PK\x03\x04\0\0\0\x81\x8d\xff", "not text"),
     ],
 )

@@ -314,5 +314,22 @@ def test_what_is_passed_over_is_counted_in_one_line_for_each_cause(tmp_path):
     make(tmp_path, ["a/1.png", "b/1.png", "b/Thumbs.db", *(f"scans/{i}.czi" for i in range(30))])
     (tmp_path / "empty").mkdir()
     folders, files = Dataset.open(tmp_path).notes
-    assert "2 folders" in folders and "empty" in folders and "scans" in folders
+    assert "2 left out" in folders and "empty" in folders and "scans" in folders
     assert "30 .czi" in files and "25 more" in files
+
+
+@pytest.mark.parametrize("rows", ["a.png,left,\nb.png,right,\n", "a.png,left\nb.png,right\n"])
+def test_another_column_never_stands_in_for_empty_labels(tmp_path, rows):
+    text, names = f"file,camera,label\n{rows}", ["a.png", "b.png"]
+    with pytest.raises(InputError, match="the column 'label' is empty"):
+        labelled(tmp_path, text, names)
+    assert labelled(tmp_path, text, names, label_column="camera").classes == ["left", "right"]
+
+
+def test_a_label_file_that_was_not_named_is_pointed_out(tmp_path):
+    make(tmp_path, ["a.png", "b.png"])
+    (tmp_path / "labels.csv").touch()
+    with pytest.raises(InputError, match=r"read only with --labels: .*labels\.csv"):
+        Dataset.open(tmp_path)
+    with pytest.raises(InputError, match=r"labels\.csv is empty"):
+        Dataset.open(tmp_path, tmp_path / "labels.csv")

@@ -17,6 +17,7 @@ from akic.io.folders import (
     read_folders,
     read_split_label_files,
     split_label_files,
+    tables_in,
 )
 from akic.io.graded import are_measurements, is_missing, numbers
 from akic.io.label_file import ROBOFLOW, LabelOptions, read_label_file
@@ -36,12 +37,23 @@ def _read(root: Path, images: list[Path], labels: Path | None, options: LabelOpt
         if by_folder.classes or not labels.is_file():
             if options.label_column or options.group_column or options.file_column:
                 raise InputError("columns are named, but no label file: give --labels")
+            if len(by_folder.classes) < 2 and (tables := tables_in(root)):
+                by_folder.notes.append(f"tables are read only with --labels: {some_of(tables)}")
             return by_folder
     elif not labels.exists() and (files := split_label_files(root, str(labels))):
         return read_split_label_files(images, files, options)
     labelling = read_label_file(root, images, labels, options)
     add_folder_splits(root, labelling)
     return labelling
+
+
+def _no_labels(root: Path, labels: PathLike | None) -> str:
+    if labels is not None:
+        return f"{labels} gives no image a label"
+    return (
+        f"no image in {root} has a label: put each class in a folder of its own, or give a label "
+        "file with --labels (labels in Python)"
+    )
 
 
 def _values(labelling: Labelling) -> dict[ImageFile, float]:
@@ -155,9 +167,8 @@ class Dataset:
             raise InputError(f"task must be classification or regression, not {task!r}")
         root = Path(path)
         if not root.is_dir():
-            raise InputError(
-                f"{root} is not a folder" if root.exists() else f"{root} does not exist"
-            )
+            fault = "is not a folder of images" if root.exists() else "does not exist"
+            raise InputError(f"{root} {fault}")
         others = other_files(root)
         if not (images := list(image_files(root))):
             raise InputError(f"{root} holds no images" + (f"; {others}" if others else ""))
@@ -166,10 +177,7 @@ class Dataset:
         )
         labelling = _read(root, images, None if labels is None else Path(labels), options)
         if not labelling.entries:
-            raise InputError(
-                f"no image in {root} has a label: put each class in a folder of its own, or give "
-                "a label file with --labels (labels in Python)"
-            )
+            raise InputError("\nNote: ".join([_no_labels(root, labels), *labelling.notes]))
         labelling.notes += [others] if others else []
         spellings = Counter(name.casefold() for name in labelling.classes)
         if alike := sorted(name for name in labelling.classes if spellings[name.casefold()] > 1):

@@ -78,8 +78,8 @@ def read_folders(root: Path, images: list[Path]) -> Labelling:
     filled = {path[:length] for path in found for length in range(len(path) + 1)}
     parents = sorted({path[:-1] for path in class_folders})
     beside = ((*p, name) for p in parents for name in _subfolders(root.joinpath(*p)))
-    if empty := [root.joinpath(*path) for path in beside if path not in filled]:
-        labelling.notes.append(f"{len(empty)} folders hold no images: {some_of(empty)}")
+    empty = (root.joinpath(*path) for path in beside if path not in filled)
+    labelling.note_left_out(empty, "as folders with no images")
     return labelling
 
 
@@ -103,6 +103,12 @@ def add_folder_splits(root: Path, labelling: Labelling) -> None:
         labelling.notes.append(f"{len(strays)} are in no split folder: {some_of(strays)}")
 
 
+def tables_in(folder: Path) -> list[Path]:
+    """Return the files in a folder that could be label files."""
+    names = (e.name for e in visible_entries(folder) if not _NOT_DATA.fullmatch(e.name))
+    return [folder / name for name in names if name.lower().endswith(TABLE_SUFFIXES)]
+
+
 def split_label_files(root: Path, name: str | None = None) -> dict[Path, str]:
     """Return the split folders' own label files, with their splits.
 
@@ -110,10 +116,10 @@ def split_label_files(root: Path, name: str | None = None) -> dict[Path, str]:
     """
     files = {}
     for folder, split in split_folders(_subfolders(root)).items():
-        names = [e.name for e in visible_entries(root / folder) if not _NOT_DATA.fullmatch(e.name)]
-        tables = [n for n in names if n.lower().endswith(TABLE_SUFFIXES)]
-        if (name or ROBOFLOW) in names or (len(tables) == 1 and not name):
-            files[root / folder / (name or (ROBOFLOW if ROBOFLOW in names else tables[0]))] = split
+        if (file := root / folder / (name or ROBOFLOW)).is_file():
+            files[file] = split
+        elif not name and len(tables := tables_in(root / folder)) == 1:
+            files[tables[0]] = split
     return files
 
 
@@ -155,4 +161,4 @@ def other_files(root: Path) -> str | None:
         return None
     kinds = Counter(path.suffix.lower() or "with no extension" for path in others)
     counts = some_of(f"{count} {kind}" for kind, count in kinds.most_common())
-    return f"{len(others)} files are not in a format that akic reads ({counts}): {some_of(others)}"
+    return f"{len(others)} left out, in no format that akic reads ({counts}): {some_of(others)}"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from akic._errors import InputError, some_of
@@ -203,6 +203,12 @@ class _Reader:
     def label_column(self, columns: list[Column], flags: list[Column]) -> Column | None:
         """Return the column of class names, or None if each class has a yes-or-no column."""
         named = [c for c in columns if LABEL_HEADERS.fullmatch(c.key)]
+        blank = [c for c in self.table.empty if LABEL_HEADERS.fullmatch(c.key)]
+        if blank and not named and len(flags) < 2:  # A date or a camera must not stand in for it.
+            raise InputError(
+                f"{self.table.source}: the column {blank[0].title!r} is empty; fill it in, or name "
+                "another with --label-column (label_column in Python)"
+            )
         if self.options.task == "regression":
             numeric = [c for c in columns if any(number(cell) is not None for cell in c.cells)]
             columns, flags = named or numeric or columns, []
@@ -282,7 +288,7 @@ def _joined_numbers(table: Table) -> Table:
     if table.delimiter != " " or not ragged:
         return table
     cells = [" ".join(filter(None, row)) for row in zip(*(c.cells for c in columns), strict=True)]
-    return Table(table.source, table.files, [Column("", cells, 1)], " ", table.notes)
+    return replace(table, columns=[Column("", cells, 1)])
 
 
 def listed_images(

@@ -67,6 +67,7 @@ class Table:
     columns: list[Column]
     delimiter: str
     notes: list[str]
+    empty: Sequence[Column] = ()
 
     def column(self, name: str) -> Column:
         """Find a column by its header, in any letter case, or by its number, counted from 1."""
@@ -159,8 +160,8 @@ def _headed(rows: list[Row], first: int, position: int) -> list[Column]:
     if first > 1 and len(above := rows[first - 2]) == len(header) > position and all(above):
         header = header if any(map(str.isalnum, header[position])) else above  # A row of units.
     cells = _columns([row for row in rows[first:] if row != header])
-    names = [*header, *[""] * len(cells)]
-    return [Column(names[i], column, i) for i, column in enumerate(cells) if any(column)]
+    pairs = zip_longest(header, cells, fillvalue="")
+    return [Column(str(name), own, i) for i, (name, own) in enumerate(pairs)]
 
 
 def _mostly(answers: Sequence[bool]) -> bool:
@@ -284,6 +285,8 @@ def read_table(
     if not any(merit.spelt_out if index.root is None else merit.known for merit in merits):
         reading, notes, merits = _best_reading(path, options, index, whole=True)
     rows = list(reading.rows())
+    if not rows:
+        raise InputError(f"{path} is empty")
     if not any(merit.known for merit in merits):
         shown = some_of((repr((reading.delimiter or ",").join(row)[:80]) for row in rows[:3]), 3)
         where = f"images in {index.root}" if index.root else "these images"
@@ -293,7 +296,8 @@ def read_table(
     position = max(range(len(merits)), key=merits.__getitem__)
     named = {str(word).casefold() for word in (*headers, file_column) if word}
     first = _first_data_row(rows, position, index, {word for word in named if not word.isdigit()})
-    if not (columns := _headed(rows, first, position)):
+    every = _headed(rows, first, position)
+    if not (columns := [column for column in every if any(column.cells)]):
         raise InputError(f"{path} has no rows")
     merits += [_Merit(0, 0, 0)] * (columns[-1].position + 1 - len(merits))
     if file_column is None:
@@ -302,4 +306,5 @@ def read_table(
         files = _chosen(path, columns, str(file_column))
         unused = [c for c in columns if merits[c.position].spelt_out and _lists_files(c)]
     rest = [column for column in columns if column not in files and column not in unused]
-    return Table(path, files, rest, reading.delimiter, notes)
+    empty = [column for column in every if column not in columns]
+    return Table(path, files, rest, reading.delimiter, notes, empty)
