@@ -19,7 +19,10 @@ def some_of(items: Iterable[object], limit: int = 5) -> str:
 
 
 def size_text(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+    for unit, name, digits in ((1e9, "GB", 1), (1e6, "MB", 0), (1e3, "KB", 0)):
+        if size >= unit:
+            return f"{size / unit:.{digits}f} {name}"
+    return f"{size:.0f} bytes"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

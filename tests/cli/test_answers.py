@@ -31,7 +31,7 @@ def test_held_out_answers_and_figures_are_written_and_can_be_replaced(akic, text
     assert akic(*command, *files).status == 0
     status, out, err = akic(*command, *files, "--folds", "groups", "--recall", "dots=0.9")
     assert status == 0 and "dots (12)" in err and "4 folds of one group each" in out
-    assert "=part 3" in out and "dots is predicted from a probability of" in out
+    assert "=part 3" in out and "dots is always predicted from a probability of" in out
     table = rows(Path("held.csv").read_text())
     assert len(table) == 36 and len({(row["fold"], row["group"]) for row in table}) == 4
     for row in table:

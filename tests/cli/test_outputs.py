@@ -1,5 +1,6 @@
 """No command writes over a file of the user's, and each can write over its own."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -78,3 +79,26 @@ def test_python_refuses_them_too(trained, textures, tmp_path):
     for write in (trained.save, trained.report):
         with pytest.raises(InputError, match="remove it first"):
             write(photo)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (f"{TRAIN} -o m.npz --figures labels.csv/charts", "labels.csv is a file"),
+        (f"{TRAIN} -o m.npz --report report.pdf", "writes no .pdf"),
+        (f"{TRAIN} -o absent/m.npz", "there is no folder"),
+        ("predict trained.npz data -o p.xlsx", "writes no .xlsx"),
+        ("predict trained.npz data -o p.csv --sort-into labels.csv", "labels.csv is a file"),
+        ("predict trained.npz data -o p.csv --copy", "goes with --sort-into"),
+        ("evaluate data trained.npz", "data is a folder, where a model"),
+    ],
+)
+def test_what_cannot_be_written_as_asked_is_refused_before_any_work(akic, data, command, cause):
+    before, outcome = contents(), akic(*command.split())
+    assert outcome.status == 2 and cause in outcome.err and contents() == before
+
+
+def test_predictions_follow_their_suffix_and_name_the_files_passed_over(akic, data):
+    (data / "test/scan.czi").touch()
+    assert "scan.czi" in akic("predict", "trained.npz", "data/test", "-o", "p.json").err
+    assert len(json.loads(Path("p.json").read_text())) == 12

@@ -31,7 +31,7 @@ def test_a_file_of_the_users_is_never_replaced(tmp_path, kind):
     for content in users_files():
         (path := tmp_path / "theirs").write_bytes(content)
         with pytest.raises(InputError, match=f"is no {kind} file"):
-            require_outputs({path: kind})
+            require_outputs([(path, kind)])
         with pytest.raises(InputError, match=f"is no {kind} file"), writing(path, kind):
             pass
         assert path.read_bytes() == content
@@ -50,7 +50,7 @@ def test_an_input_or_a_second_output_is_refused_under_any_name(tmp_path):
     archive.save(path := tmp_path / "m.npz", "mil", 1)
     (other := tmp_path / "other.npz").hardlink_to(path)
     with pytest.raises(InputError, match="also an input"):
-        require_outputs({other: "model", None: "report"}, [None, tmp_path / "absent", path])
+        require_outputs([(other, "model"), (None, "report")], [None, tmp_path / "absent", path])
     with pytest.raises(InputError, match="two outputs"):
         require_outputs([(tmp_path / "new", "model"), (tmp_path / "new", "report")])
 
@@ -79,7 +79,7 @@ def test_links_modes_and_write_protection_are_respected(tmp_path):
 @posix
 def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    require_outputs({pipe: "model"})
+    require_outputs([(pipe, "model")])
     with ThreadPoolExecutor() as pool:
         received = pool.submit(pipe.read_bytes)
         archive.save(pipe, "mil", 7)

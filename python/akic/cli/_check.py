@@ -43,7 +43,7 @@ def _lines(result: dict[str, Any]) -> list[str]:
 @o.inputs
 @o.common
 def check(**options: Any) -> None:
-    """Show how data is read, what is wrong with it, and what training will need."""
+    """Show how data is read, its faults, and what training will need."""
     from akic.cli import _setup
 
     estimator = _setup.estimator(options)

@@ -4,6 +4,7 @@ import sys
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -44,28 +45,18 @@ def _cut_crops(folder: Path, seed: int) -> None:
             low = round(start * photograph.width), 0
             high = int(end * photograph.width) - _SIDE, photograph.height - _SIDE
             for i, (x, y) in enumerate(rng.integers(low, high, (count, 2)).tolist()):
-                photograph.crop((x, y, x + _SIDE, y + _SIDE)).save(
-                    folder / split / name / f"{i}.png"
-                )
+                crop = photograph.crop((x, y, x + _SIDE, y + _SIDE))
+                crop.save(folder / split / name / f"{i}.png")
 
 
 @click.command()
 @o.path("--output", "-o", metavar="DIR", default="akic-demo", help="For the model and the report.")
 @o.common
-def demo(
-    output: Path,
-    threads: int | None,
-    seed: int,
-    quiet: bool,
-    as_json: bool,
-) -> None:
+def demo(output: Path, as_json: bool, **shared: Any) -> None:
     """Train, evaluate and report on example images."""
     from tempfile import TemporaryDirectory
 
-    invoke, shared = (
-        click.get_current_context().invoke,
-        {"threads": threads, "seed": seed, "quiet": quiet},
-    )
+    invoke, quiet = click.get_current_context().invoke, shared["quiet"]
     say(
         f"The example images are crops of {len(_PHOTOGRAPHS)} photographs that scikit-image ships, "
         "one class a photograph.\nTraining crops come from the left 60% of each, and test crops "
@@ -75,7 +66,7 @@ def demo(
     model, report = output / "model.npz", output / "report.html"
     with TemporaryDirectory(prefix="akic-") as scratch:
         data, cache = Path(scratch, "demo"), Path(scratch, "cache")
-        _cut_crops(data, seed)
+        _cut_crops(data, shared["seed"])
         output.mkdir(parents=True, exist_ok=True)
         with redirect_stdout(StringIO() if quiet else sys.stderr):
             invoke(train, data=data, output=model, cache=cache, **shared)

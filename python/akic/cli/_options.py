@@ -60,11 +60,11 @@ recipe = together(
 stacks = together(
     text("--bands", metavar="LIST", help="Use only these, counted from 1 or by name: 4,3,2."),
     text(
-        "--slices", metavar="RULE", help="Of z: max (the default), mean, min, first, middle, last."
+        "--slices",
+        metavar="RULE",
+        help="What becomes of z-slices: max (the default), mean, min, first, middle, last, bands.",
     ),
-    text(
-        "--times", metavar="RULE", help="Of time points: first (the default), the same, or bands."
-    ),
+    text("--times", metavar="RULE", help="Likewise for time points; first is the default."),
     text("--pages", metavar="RULE", help="Likewise for TIFF pages of no stated meaning."),
 )
 inputs = text(
@@ -80,7 +80,7 @@ training = together(
         "--method",
         type=click.Choice(["kernels", "local", "mil", "metric"]),
         default="kernels",
-        help="local: a small part decides. mil: bags of Gaussians. metric: a learned distance.",
+        help="kernels; local, for small defects; mil, on bags; or metric, by a learned distance.",
     ),
     task,
     recipe,
@@ -89,7 +89,7 @@ training = together(
     text("--fusion", help="weighted (the default), average, late, gated or mkl."),
     text("--folds", metavar="N|groups", help="For held-out scores. groups: one group at a time."),
     text("--memory", metavar="SIZE", help="A budget such as 4G, in place of most of the machine."),
-    text("--route", help="auto (the default), kernel, shared, or linear: no n x n matrix."),
+    text("--route", help="auto (the default); kernel, shared or linear, each leaner."),
     cache,
 )
 scheduler = text(

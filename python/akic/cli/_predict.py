@@ -3,6 +3,7 @@
 import csv
 import json
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import chain
@@ -19,6 +20,18 @@ from akic.io.files import image_files
 from akic.io.spreadsheet import path_cell, text_cell
 
 Row = dict[str, Any]
+_REMARKS = {
+    "unfamiliar": "Unlike the training images, so not to be trusted: {}.",
+    "large": "Far larger than any training image: {}. `akic map MODEL IMAGE -o OUT` answers for "
+    "each part of one.",
+}
+
+
+def _note_others(folder: Path, quiet: bool) -> None:
+    from akic.io.folders import other_files
+
+    if note := other_files(folder):
+        say(f"Note: {note}", quiet=quiet)
 
 
 def _images(paths: Iterable[Path], made: Iterable[Path | None]) -> list[Path]:
@@ -42,6 +55,18 @@ def _listed(paths: Sequence[Path], images: list[Path], options: dict[str, Any]) 
     for note in table.notes:
         say(f"Note: {note}", quiet=options["quiet"])
     return list(dict.fromkeys(listed))
+
+
+def _pictures(folder: Path, images: Sequence[Any]) -> list[Path]:
+    """Name each image's explanation, and refuse at once any that cannot be written."""
+    from akic.io.outputs import require_folder, require_outputs
+
+    digits = len(str(len(images)))
+    names = [folder / f"{i:0{digits}d}-{Path(own).stem}.png" for i, own in enumerate(images, 1)]
+    require_folder(folder)
+    if folder.exists():
+        require_outputs([(name, "explanation") for name in names], images)
+    return names
 
 
 def _row(answer: "akic.Prediction", classes: list[str] | None) -> Row:
@@ -77,7 +102,7 @@ def _write_json(file: TextIO, rows: Iterable[Row], classes: list[str] | None) ->
 @click.command()
 @o.model_file
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=o.PATH)
-@o.path("--output", "-o", help="Write here, in place of standard output.")
+@o.path("--output", "-o", help="Write here, as JSON if it ends in .json.")
 @o.path("--files", "--labels", "labels", help="A table of the images, or of a file for each band.")
 @o.text("--file-column", help="Its column of file names, or those of the bands.")
 @o.inputs
@@ -87,47 +112,46 @@ def _write_json(file: TextIO, rows: Iterable[Row], classes: list[str] | None) ->
 @o.flag("--explain", help="Draw which parts of each image raised its best score.")
 @o.path("--explain-dir", metavar="DIR", default="explanations", help="Where those pictures go.")
 @o.common
-def predict(
-    paths: Sequence[Path], sort_into: Path | None, explain_dir: Path, **options: Any
-) -> None:
-    """Write each image's labels and class probabilities, or its value, as CSV."""
+def predict(paths: Sequence[Path], sort_into: Path | None, **options: Any) -> None:
+    """Write each image's labels and probabilities, or value, as CSV."""
     from akic.cli import _setup
-    from akic.io.outputs import require_outputs, writing_text
+    from akic.io.outputs import require_folder, writing_text
 
-    output, quiet, explain = options["output"], options["quiet"], options["explain"]
-    if not (images := _images(paths, [sort_into, explain_dir if explain else None])):
+    output, quiet = options["output"], options["quiet"]
+    explain_dir = options["explain_dir"] if options["explain"] else None
+    if options["copy"] and not sort_into:
+        raise InputError("--copy goes with --sort-into")
+    if options["file_column"] and not options["labels"]:
+        raise InputError("--file-column goes with --files")
+    for folder in filter(Path.is_dir, paths):
+        _note_others(folder, quiet)
+    if not (images := _images(paths, [sort_into, explain_dir])):
         raise InputError(f"there are no images in {', '.join(map(str, paths))}")
     _setup.require_outputs(options, images, output="predictions")
+    require_folder(sort_into)
     if options["labels"]:
         images = _listed(paths, images, options)
-
-    def explanation(number: int, image: Path) -> Path:
-        return explain_dir / f"{number:0{len(str(len(images)))}d}-{Path(image).stem}.png"
-
-    if explain and explain_dir.exists():
-        pictures = (explanation(*numbered) for numbered in enumerate(images, 1))
-        require_outputs([(picture, "explanation") for picture in pictures], images)
+    pictures = _pictures(explain_dir, images) if explain_dir else []
     model = akic.load_model(options["model_file"])
     classes = None if model.calibration.regression else [str(name) for name in model.classes]
     if sort_into and classes is None:
         raise InputError("--sort-into needs a model of classes, and this one predicts a number")
-    counts = {"failed": 0, "unfamiliar": 0, "too large": 0}
+    if explain_dir and model.needs:
+        raise InputError("--explain needs a model of images alone, and this one has inputs")
+    counts = Counter[str]()
 
     def rows(answers: Iterable["akic.Prediction"]) -> Iterator[Row]:
-        for number, answer in enumerate(answers, 1):
-            counts["failed"] += answer.error is not None
-            counts["unfamiliar"] += bool(answer.unfamiliar)
-            counts["too large"] += answer.too_large
+        for i, answer in enumerate(answers):
+            image, unfamiliar = answer.image, bool(answer.unfamiliar)
+            counts.update(failed=bool(answer.error), unfamiliar=unfamiliar, large=answer.too_large)
             if answer.error:
                 say(f"akic: {answer.error}")
-            if explain and not answer.error:
+            if explain_dir and not answer.error:
                 explain_dir.mkdir(parents=True, exist_ok=True)
-                model.explain(answer.image, explanation(number, answer.image))
+                model.explain(image, pictures[i])
             if sort_into and not answer.error:
-                how = {"unfamiliar": bool(answer.unfamiliar)} | (
-                    {"copy": True} if options["copy"] else {}
-                )
-                akic.report.sort_into(sort_into, answer.image, answer.labels, **how)
+                how = {"copy": True} if options["copy"] else {}
+                akic.report.sort_into(sort_into, image, answer.labels, unfamiliar=unfamiliar, **how)
             yield _row(answer, classes)
 
     # Rows on a terminal are their own progress bar.
@@ -138,17 +162,14 @@ def predict(
     )
     # The first answer shows that the command can work, before an earlier file is emptied.
     answers = chain([next(answers)], answers)
+    as_json = options["as_json"] or (output and output.suffix.lower() == ".json")
     target = writing_text(output, "predictions", gradually=True) if output else None
     with target or nullcontext(sys.stdout) as file:
-        (_write_json if options["as_json"] else _write_csv)(file, rows(answers), classes)
-    if explain:
+        (_write_json if as_json else _write_csv)(file, rows(answers), classes)
+    if explain_dir:
         say(f"Explanations are in {explain_dir}.", quiet=quiet)
-    if counts["unfamiliar"]:
-        share = f"{counts['unfamiliar']} of {len(images)} images"
-        say(f"Unlike the training images, so not to be trusted: {share}.", quiet=quiet)
-    if counts["too large"]:
-        share = f"{counts['too large']} of {len(images)} images"
-        hint = "`akic map MODEL IMAGE -o OUT` answers for each part of one"
-        say(f"Far larger than any training image: {share}. {hint}.", quiet=quiet)
+    for kind, remark in _REMARKS.items():
+        if counts[kind]:
+            say(remark.format(f"{counts[kind]:d} of {len(images)} images"), quiet=quiet)
     if counts["failed"]:
         sys.exit(2)

@@ -1,6 +1,7 @@
 """akic search"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,28 +19,20 @@ from akic.cli._console import show
 @o.text("--within", metavar="D", type=click.FloatRange(0), help="How near duplicates are: 0.12.")
 @o.common
 def search(
-    index_file: Path,
-    image: Path | None,
-    count: int,
-    duplicates: bool,
-    within: float | None,
-    threads: int | None,
-    seed: int,
-    quiet: bool,
-    as_json: bool,
+    image: Path | None, count: int, duplicates: bool, within: float | None, **options: Any
 ) -> None:
     """List the indexed images that are most like IMAGE. Unrelated ones are about 1 apart."""
     if not (image or duplicates):
         raise InputError("name an IMAGE to search for, or pass --duplicates")
     if within is not None and not duplicates:
         raise InputError("--within goes with --duplicates")
-    index = akic.retrieval.Index.load(index_file)
+    index, as_json = akic.retrieval.Index.load(options["index_file"]), options["as_json"]
     limit = {} if within is None else {"within": within}
 
     def name(row: int) -> str:
         return str(Path(index.root, index.names[row]) if index.names else row)
 
-    with akic.using_threads(threads):
+    with akic.using_threads(options["threads"]):
         if image is None:
             groups = [list(map(name, rows)) for rows in index.duplicates(**limit)]
             lines = ["\n\n".join(map("\n".join, groups)) or "There are no near-duplicates."]

@@ -16,7 +16,10 @@ from akic.cli import _options as o
 @o.text("--port", metavar="N", type=click.IntRange(0, 65535), default=8765, help="0 takes any.")
 @o.path("--marks", help="Where marks are kept, in place of INDEX.marks.")
 def serve(index_file: Path, port: int, marks: Path | None) -> None:
-    """Search an index in the browser, on this machine alone, and mark what is relevant."""
+    """Search an index in the browser, and mark what is relevant.
+
+    Only this machine can reach the page.
+    """
     import_extra("flask", "serve")
     waitress = import_extra("waitress", "serve")
     from akic.retrieval import Index

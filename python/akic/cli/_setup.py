@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -85,8 +87,6 @@ def inputs(options: Options, images: Iterable[Any]) -> dict[str, Any]:
 
 def require_outputs(options: Options, images: Iterable[Any], **kinds: str) -> None:
     """Refuse, before any work, the named options' files if writing them would destroy anything."""
-    from itertools import chain
-
     from akic.io import outputs
 
     named = map(options.get, ("model_file", "encoder", "labels", "recipe", "vectors"))
@@ -95,8 +95,7 @@ def require_outputs(options: Options, images: Iterable[Any], **kinds: str) -> No
         named, network, _input_files(options).values(), chain.from_iterable(map(files_of, images))
     )
     outputs.require_outputs([(options[name], kind) for name, kind in kinds.items()], read)
-    if (folder := options.get("figures")) and folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; --figures needs a folder")
+    outputs.require_folder(options.get("figures"))
 
 
 def recipe(options: Options) -> Options:
@@ -122,8 +121,6 @@ def stacks(options: Options) -> Options:
 
 def estimator(options: Options) -> Any:
     """Return the estimator that ``--method``, ``--task`` and the settings stand for."""
-    from operator import attrgetter
-
     method, regression = options["method"], options["task"] == "regression"
     if regression and method != "kernels":
         raise InputError(f"--task regression does not apply to --method {method}")

@@ -20,7 +20,7 @@ from akic.cli._console import show
 @o.text(
     "--class-weight",
     type=click.Choice(["balanced", "none"]),
-    help="balanced: all classes as common. It is the default of --method local alone.",
+    help="balanced counts all classes alike. The default is none, except with --method local.",
 )
 @o.text("--recall", metavar="CLASS=SHARE", multiple=True, help="Find so much of a class: cat=0.95.")
 @o.inputs

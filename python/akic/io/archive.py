@@ -68,7 +68,9 @@ def load(path: PathLike, prepare: Callable[[str], object] = lambda kind: None) -
                 prepare(manifest["kind"])
                 arrays = {name: archive[name] for name in archive.files}
                 return _unpacked(manifest["content"], arrays, manifest["format"])
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+    except IsADirectoryError as error:
+        raise InputError(f"{path} is a folder, where a model or an index is expected") from error
+    except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except MemoryError:
         raise

@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TextIO
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Recogniser = Callable[[BinaryIO], object]
 _HEAD_BYTES = 1 << 20  # Holds a CSV header with tens of thousands of classes.
+_OFFICE_SUFFIXES = (".xlsx", ".xls", ".ods", ".pdf", ".docx")
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
@@ -83,20 +84,36 @@ def require_writable(path: Path) -> None:
     folder = Path(os.path.realpath(path)).parent
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write")
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"cannot write {path}: {folder} is not a folder that can be written")
+    if not folder.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {path}: the folder {folder} is write-protected")
     # Access alone would let root pass.
     if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise InputError(f"{path} is write-protected; name another file")
 
 
+def require_folder(folder: Path | None) -> None:
+    """Refuse, before any work, a folder to fill that cannot be made or written."""
+    if folder is None:
+        return
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file; name a folder")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write in {folder}: the folder {nearest} is write-protected")
+
+
 def _require_replaceable(path: Path, kind: str) -> None:
-    recognise = KINDS[kind]
+    if path.suffix.lower() in _OFFICE_SUFFIXES:
+        raise InputError(
+            f"{path}: akic writes no {path.suffix} files; its tables are .csv and its reports .html"
+        )
     require_writable(path)
     if not path.exists():
         return
     with path.open("rb") as file:
-        if not path.is_file() or (path.stat().st_size and not recognise(file)):
+        if not path.is_file() or (path.stat().st_size and not KINDS[kind](file)):
             raise InputError(
                 f"{path} exists and is no {kind} file of akic's; name another, or remove it first"
             )
@@ -111,15 +128,13 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def require_outputs(
-    outputs: Mapping[Path | None, str] | Iterable[tuple[Path | None, str]],
-    inputs: Iterable[PathLike | None] = (),
+    outputs: Iterable[tuple[Path | None, str]], inputs: Iterable[PathLike | None] = ()
 ) -> None:
     """Refuse, before any work, the outputs that `writing` would refuse or that are also inputs.
 
     `outputs` pairs each path with its kind. None, in either argument, is passed over.
     """
-    pairs = outputs.items() if isinstance(outputs, Mapping) else outputs
-    files = [(path, kind) for path, kind in pairs if path and not _is_stream(path)]
+    files = [(path, kind) for path, kind in outputs if path and not _is_stream(path)]
     places = Counter(os.path.realpath(path) for path, _ in files)
     existing = {_identity(path): path for path, _ in files if path.exists()}
     for source in filter(None, inputs if existing else ()):

@@ -12,6 +12,7 @@ import numpy as np
 from akic._arrays import Array
 from akic._errors import InputError
 from akic.io.files import replacing, visible_entries
+from akic.io.outputs import require_folder
 
 FORMAT = 1
 _INDEX = "index.json"
@@ -41,8 +42,7 @@ def _append(path: Path, start: int, rows: Array) -> None:
 
 def require_vector_folder(folder: Path) -> None:
     """Refuse, before any work, a place that holds anything but vectors from an earlier run."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; name a new folder")
+    require_folder(folder)
     if folder.is_dir() and _earlier_key(folder) is None and visible_entries(folder):
         raise InputError(f"{folder} holds other files; name a new folder")
 

@@ -46,9 +46,9 @@ def remarks(summary: Summary) -> list[str]:
     lines = list(summary["notes"])
     for name, point in summary.get("thresholds", {}).items():
         lines.append(
-            f"{name} is predicted from a probability of {point['probability']:.2g}, which finds "
-            f"{point['found']} of {point['positives']}, with {point['false_alarms']} false alarms "
-            f"among {point['negatives']} others."
+            f"{name} is always predicted from a probability of {point['probability']:.2g}. In all, "
+            f"{point['found']} of {point['positives']} are found, with {point['false_alarms']} "
+            f"false alarms among {point['negatives']} others."
         )
     if names := summary.get("without_positives"):
         lines.append(f"Left out of the mean, with no positive image: {some_of(names)}")
