@@ -5,6 +5,7 @@ distance to the nearest training vector, as encoding normalises away what sets a
 Plain statistics of brightness, colour and structure at five scales can.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
@@ -16,7 +17,7 @@ from akic._native import core
 from akic._records import Record
 from akic._runtime import Runtime, batches, serial_blas
 from akic.channels.framing import Framing
-from akic.features.pixels import to_grey
+from akic.features.pixels import resized, to_grey
 from akic.io.raster import Raster
 from akic.io.sources import ImageLike, Pinned
 from akic.kernels.distances import pairwise_distances
@@ -27,6 +28,7 @@ _SAMPLE = 500
 _OCTAVES, _NEIGHBOURS, _FOLDS = 5, 2, 10
 _LEAST_DEVIATION = 0.05  # Of a statistic, all of which are logarithms: 5% is no cause for alarm.
 _LEAST_UNITS = 4
+_TONES, _FINE_SIDE = np.array([0.01, 0.1, 0.99]), 128  # Quantiles of brightness, and pixels.
 _REACH = 2.5  # Deviations beyond all known images. One odd training image cannot hide such a gap.
 # The threshold is the higher of this quantile of the held-out distances and so many deviations
 # above their mean logarithm, raised further where they are few.
@@ -43,14 +45,26 @@ def _colourfulness(raster: Raster) -> float:
     return float(np.ptp(sample, axis=2).sum() / (sample.max(axis=2).sum() or 1))
 
 
+def _roughness(grey: Floats) -> float:
+    """Return how curved the finest detail is for its slope: low for edges, and high for grain."""
+    small = resized(grey, _FINE_SIDE, _FINE_SIDE)
+    above, row, below = small[:-2:4, 1:-1], small[1:-1:4], small[2::4, 1:-1]
+    left, centre, right = row[:, :-2], row[:, 1:-1], row[:, 2:]
+    curvature = abs(left + right + above + below - 4 * centre).mean()
+    slope = (abs(right - left) + abs(below - above)).mean()
+    return 2 * math.log((curvature + 0.001) / (slope + 0.001))
+
+
 def statistics(raster: Raster, pixels: Floats) -> Floats:
-    """Return 19 numbers for an image, from what was read and its working pixels."""
+    """Return 23 numbers for an image. New ones go last, since stored models know only the first."""
     grey, octaves = to_grey(pixels), np.empty((_OCTAVES, 3), np.float32)
     core.octave_statistics(grey, octaves, 1)
     sample = grey[::3, ::3]
+    tones = np.sort(sample, axis=None)[(_TONES * sample.size).astype(int)].clip(0) + 0.05
     plain = abs(sample.mean()) + 0.01, sample.std() + 0.0005, _colourfulness(raster) + 0.01
     grain = octaves[0, 0] - octaves[2, 0]  # Noise has far more of it than any scene.
-    return np.concatenate([np.log(plain), octaves.ravel(), [grain]], dtype=np.float32)
+    parts = np.log(plain), octaves.ravel(), [grain], np.log(tones), [_roughness(grey)]
+    return np.concatenate(parts, dtype=np.float32)
 
 
 def statistics_of(framing: Framing, images: Sequence[ImageLike], runtime: Runtime) -> Doubles:
@@ -120,5 +134,6 @@ class Familiarity(Record, tag="Familiarity"):
 
     def unfamiliar(self, rows: Array) -> Array:
         """Return a boolean for each row of `statistics`."""
+        rows = rows[:, : len(self.low)]
         outside = ((rows < self.low) | (rows > self.high)).any(axis=1)
         return np.asarray(outside | (self.distances(rows) > self.threshold))
