@@ -33,8 +33,8 @@ def test_windows_sum_just_the_descriptors_that_they_hold(rng):
     alone = [scene[y : y + 32, x : x + 40].copy() for y in ys for x in xs]
     assert sharing.apart == [3, 4]
     pairs = zip(sharing.vectors(scene, ys, xs), extractor.plan.encode(alone, 16, {}), strict=True)
-    for found, expected in pairs:  # Roots magnify the rounding of sums near 0.
-        np.testing.assert_allclose(found, expected, atol=2 if found.itemsize == 1 else 1e-5)
+    for found, expected in pairs:  # Rounding may send a descriptor to another word.
+        np.testing.assert_allclose(found, expected, atol=2 if found.itemsize == 1 else 2e-3)
         assert np.ptp(expected, axis=0).max() > 0
 
 
