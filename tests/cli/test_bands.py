@@ -77,3 +77,14 @@ def test_the_benchmark_runs(akic, capsys):
     bands.main([*tiny, "--cases", "files:float32 with gaps"])
     bands.main([*tiny, "--scaling", "2"])
     assert capsys.readouterr().out.count("%") == 3
+
+
+def test_images_that_the_model_refuses_are_named_or_skipped_in_evaluation(akic, plate, tmp_path):
+    assert akic("train", plate, "-o", "m.npz", "--recipe", "small.toml").status == 0
+    for i in range(24, 32):
+        (folder := tmp_path / f"new/{LABELS[i]}").mkdir(parents=True, exist_ok=True)
+        np.save(folder / f"{i}.npy", VALUES[i, ..., : 2 if i > 29 else 5])
+    refused = akic("evaluate", "m.npz", "new")
+    assert refused.status == 2 and all(s in refused.err for s in ("30.npy", "31.npy", "--skip-bad"))
+    result = json.loads(akic("evaluate", "m.npz", "new", "--skip-bad", "--json").out)
+    assert result["images"] == 6 and "2 images" in result["notes"][0]

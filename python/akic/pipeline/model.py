@@ -2,17 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from akic._arrays import Array, Doubles, Floats, Indices
+from akic._arrays import Array, Doubles, Floats
 from akic._errors import InputError
 from akic._native.threads import raise_if_cancelled, using_threads
 from akic._records import Record
-from akic._runtime import Runtime, serial_blas
+from akic._runtime import Runtime
 from akic.channels.extractor import Extractor, Functions
 from akic.channels.framing import Framed
 from akic.channels.inputs import FittedInput, Inputs, needed_inputs, require_inputs
@@ -21,9 +21,8 @@ from akic.io import archive
 from akic.io.files import PathLike
 from akic.io.sources import ImageLike, is_path
 from akic.learning.calibration import Calibration
-from akic.learning.evaluation import Evaluation, evaluation_of, require_comparable
+from akic.learning.evaluation import Evaluation
 from akic.pipeline.answers import Prediction, Scored
-from akic.pipeline.copies import find_copies
 from akic.pipeline.encoder import FittedEncoder
 from akic.pipeline.examples import Examples, Images
 from akic.pipeline.familiarity import Familiarity, statistics
@@ -210,45 +209,11 @@ class ImageModel(Record, ABC):
         -------
         Evaluation
         """
-        examples = Examples.of(X, y, inputs, regression=self.calibration.regression)
-        require_comparable(examples.targets, self.classes, self.calibration)
-        require_inputs(self.recipe, examples.inputs)
-        with running(threads, progress) as runtime:
-            examples = examples.scanned(runtime, skip_bad=skip_bad)
-            rows, notes = self._unseen(examples, include_training)
-            # A matrix among the inputs cannot lose rows, so all images are scored.
-            scores = self.scores(examples.images, examples.inputs, runtime)[rows]
-            examples = replace(examples, inputs={}).subset(rows)
-            copies = find_copies(examples.corpus.infos, runtime) if examples.corpus else None
-        if skipped := len(examples.skipped):
-            notes.append(f"Left out, as they cannot be read: {skipped} images.")
-        return evaluation_of(
-            replace(examples.targets, copies=copies),
-            self.classes,
-            self.calibration,
-            scores,
-            eleven_point=examples.eleven_point,
-            images=examples.images,
-            notes=notes,
-        )
+        from akic.pipeline.evaluating import evaluate
 
-    def _unseen(self, examples: Examples, include_training: bool) -> tuple[Indices, list[str]]:
-        """Return the rows to measure on, and what there is to say about the others."""
-        rows = np.arange(len(examples.rows))
-        if not (self.memory and examples.corpus):
-            return rows, []
-        with serial_blas:
-            seen = self.memory.knows(examples.corpus.infos)
-        found = f"{seen.sum()} of the {len(seen)} images are training images or copies of them"
-        option = "--include-training (include_training in Python)"
-        if include_training or not seen.any():
-            return rows, [f"These scores are too good: {found}."] if seen.any() else []
-        if seen.all():
-            raise InputError(
-                f"no image is left to score: {found}. Give other images, go by the held-out scores "
-                f"of training, or score these with {option}"
-            )
-        return rows[~seen], [f"Left out, as {found}; {option} scores them too."]
+        examples = Examples.of(X, y, inputs, regression=self.calibration.regression)
+        with running(threads, progress) as runtime:
+            return evaluate(self, examples, runtime, skip_bad, include_training)
 
     def report(
         self,
