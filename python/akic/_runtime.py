@@ -118,6 +118,8 @@ class Runtime:
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     capacity: Callable[[], int] | None = None
     """Tells how many tasks the executor runs at once, where that may change."""
+    room: float = np.inf
+    """The bytes that the run's budget leaves for reading one image."""
 
     def note(self, message: str) -> None:
         """Tell the user something, wherever progress is shown."""

@@ -206,3 +206,15 @@ def test_the_voc_sample_trains_and_evaluates_with_every_fusion(akic, public_data
         assert akic("train", voc, "-o", "m.npz", "--preset", "fast", "--fusion", fusion).status == 0
         result = json.loads(akic("evaluate", "m.npz", voc, "--json").out)
         assert result["ap_method"] == "voc07" and result["map"] > 0.2 and "accuracy" not in result
+
+
+def test_an_image_beyond_the_budget_is_named_or_skipped_unread(akic, textures):
+    shutil.copytree(textures / "test", "data")
+    np.lib.format.open_memmap("huge.npy", "w+", np.uint8, (20_000, 20_000))  # Sparse on the disk.
+    Path("huge.npy").rename("data/dots/huge.png")
+    options = "data", "--recipe", "small.toml", "--memory", "850M"
+    for command in (("train", "-o", "m.npz"), ("check",)):
+        status, out, err = akic(*command, *options)
+        assert status == 2 and "huge.png: reading it needs 400 MB" in out + err
+    result = json.loads(akic("train", "-o", "m.npz", *options, "--skip-bad", "--json").out)
+    assert result["images"] == 12 and "raise --memory" in result["skipped"][0]

@@ -48,9 +48,8 @@ def _plain(data: bytes, enough: int | None) -> Raster | None:
 def _read_numpy(file: BinaryIO) -> Raster:
     headers = np.lib.format
     first = headers.read_magic(file) == (1, 0)
-    shape, _, dtype = (headers.read_array_header_1_0 if first else headers.read_array_header_2_0)(
-        file
-    )
+    read_header = headers.read_array_header_1_0 if first else headers.read_array_header_2_0
+    shape, _, dtype = read_header(file)
     if dtype.kind not in "biuf":
         raise InputError(f"it holds {dtype}, not an image's numbers")
     from_array(np.broadcast_to(np.uint8(0), shape))  # Refuses a shape before anything is read.
@@ -115,7 +114,7 @@ def decode(file: bytes | BinaryIO, enough: int | None, reading: Reading) -> Rast
             return raster
         file = io.BytesIO(file)
     try:
-        with taking_turns():
+        with taking_turns(reading.room):
             return within_reach(_read(file, enough, reading), enough)
     except InputError:
         raise

@@ -24,7 +24,7 @@ LARGE = 150_000_000
 _LEAST_REDUCED = 100_000  # Pixels. A quick look must show the range that the working size has.
 _SURELY_FITS, _ALONE = 200e6, 1e9
 _large = threading.RLock()
-_turn: ContextVar[ExitStack | None] = ContextVar("turn", default=None)
+_turn: ContextVar[tuple[ExitStack | None, float]] = ContextVar("turn", default=(None, math.inf))
 
 Rule = Literal["max", "mean", "min", "first", "middle", "last", "bands"]
 """How the planes along one axis of a stack become one plane, or else become bands."""
@@ -44,6 +44,8 @@ class Reading(NamedTuple):
     """Read one page, even of a file that has channels on the others."""
     alpha: bool = True
     """Whether the last band may be opacity."""
+    room: float = math.inf
+    """The bytes that a run's budget leaves for reading one image."""
 
 
 class Raster(NamedTuple):
@@ -93,11 +95,23 @@ def require_size(height: int, width: int, bands: int = 1) -> None:
 
 
 @contextmanager
-def taking_turns() -> Iterator[None]:
-    """Inside, a read that needs much memory waits for others that do, as all would find it free."""
+def taking_turns(room: float) -> Iterator[None]:
+    """Inside, a read that needs much memory waits for others that do, as all would find it free.
+
+    One that needs more than `room` bytes is refused.
+    """
     with ExitStack() as turn:
-        turn.callback(_turn.reset, _turn.set(turn))
+        turn.callback(_turn.reset, _turn.set((turn, room)))
         yield
+
+
+def require_room(need: int, room: float) -> None:
+    """Refuse a large image that the budget of a run has no room for."""
+    if need > max(room, _SURELY_FITS):
+        raise InputError(
+            f"reading it needs {size_text(need)} of memory, and the budget leaves "
+            f"{size_text(max(room, 0))}; raise --memory"
+        )
 
 
 def require_memory(need: int) -> None:
@@ -105,7 +119,9 @@ def require_memory(need: int) -> None:
     if need > _SURELY_FITS:
         from akic._memory import free_memory
 
-        if need > _ALONE and (turn := _turn.get()):
+        turn, room = _turn.get()
+        require_room(need, room)
+        if need > _ALONE and turn:
             turn.enter_context(_large)
         if need > (free := free_memory()):
             raise InputError(

@@ -1,6 +1,7 @@
 """The one path of training, as a scikit-learn estimator."""
 
 from abc import abstractmethod
+from contextlib import suppress
 from dataclasses import replace
 from heapq import nlargest
 from tempfile import gettempdir
@@ -179,6 +180,8 @@ class ImageEstimator(Saved):
                 examples = Examples.of(training, None, inputs, regression=self._regression)
                 return survey(self._channels(examples)[0], corpus, runtime)
 
+            with suppress(InputError):  # Only to set the room: the findings list any error.
+                plan(data, None)
             return checking.findings(data, split, plan, look, runtime)
 
     def unfamiliar(self, X: Images) -> Array:
@@ -325,7 +328,10 @@ class ImageEstimator(Saved):
             if self.encoder is None:
                 bands = survey(recipe, corpus, runtime).framing.bands
                 job = replace(job, recipe=suited(recipe, corpus, runtime), bands=bands)
-        plan = self._plan(job, memory_budget(self.memory), runtime.local().workers)
+        budget = memory_budget(self.memory)
+        if corpus is None:  # The scan is still to come, and will name any image that is too large.
+            runtime.room = job.room(budget)
+        plan = self._plan(job, budget, runtime.local().workers)
         store = Store(self.cache or gettempdir())
         # What part of the cache this run can use is known only once its channels are fitted.
         require_disk(plan.disk - (store.size() if self.cache else 0), store.root)

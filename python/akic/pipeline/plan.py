@@ -4,7 +4,7 @@ import math
 import re
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -105,6 +105,10 @@ class Job:
         memory = fixed + max(sampling + sum(self.reading[:workers]), learning.memory + sampling / 2)
         disk, seconds = n * sum(self.widths) + learning.disk, encoding + learning.seconds
         return Plan(route, workers, int(memory), int(disk), math.ceil(seconds / workers))
+
+    def room(self, budget: int) -> int:
+        """Return the bytes that a budget leaves for reading one image, on one thread."""
+        return budget - replace(self, reading=()).plan("", 1, Cost(0, 0)).memory
 
     def first_fitting(
         self, routes: Mapping[str, Callable[[int], Cost]], budget: int, workers: int, hint: str = ""

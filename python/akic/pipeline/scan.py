@@ -16,7 +16,7 @@ from akic._errors import InputError, some_of
 from akic._runtime import Runtime, batches, require_visible
 from akic.io.appearance import as_measured, measures
 from akic.io.levels import Levels, extent, missing_values
-from akic.io.raster import Raster, Reading
+from akic.io.raster import Raster, Reading, require_room
 from akic.io.sources import ImageLike, Pinned, absolute, files_of, is_path, naming, read_keyed
 from akic.pipeline.thumbnails import SOURCE_PIXELS, thumbnail
 
@@ -107,7 +107,9 @@ def inspect(
                 raise InputError("it has no data: every value is NaN or no-data")
         kind, levels = kind._replace(missing=missing is not None), extent(values, missing)
     as_floats = values.size * (2 * values.itemsize + (4 if values.itemsize <= 2 else 12))
-    return ImageInfo(key, raster.size, raster.memory + as_floats, kind, levels, *thumbnail(raster))
+    with naming(image):
+        require_room(memory := raster.memory + as_floats, reading.room)
+    return ImageInfo(key, raster.size, memory, kind, levels, *thumbnail(raster))
 
 
 @dataclass(frozen=True)
@@ -170,6 +172,7 @@ def scan(
     """Return what each image is, or why it cannot be read."""
     size = min(256 if runtime.executor else 32, -(-len(images) // runtime.workers))
     tasks = [absolute_paths(images[part], runtime) for part in batches(len(images), size)]
+    reading = reading._replace(room=runtime.room)
     look = partial(_inspect_all, runtime.executor is not None, reading, measure)
     results = list(chain.from_iterable(runtime.map(look, tasks, "Checking images")))
     for i, (image, result) in enumerate(zip(images, results, strict=True)):
