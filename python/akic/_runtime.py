@@ -127,11 +127,9 @@ class Runtime:
 
     def local(self) -> "Runtime":
         """Return a runtime for tasks that work on this process's memory."""
-        return (
-            replace(self, executor=None, workers=min(thread_count(), usable_cpus()))
-            if self.executor
-            else self
-        )
+        if self.executor is None:
+            return self
+        return replace(self, executor=None, workers=min(thread_count(), usable_cpus()))
 
     @contextmanager
     def limited(

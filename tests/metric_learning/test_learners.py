@@ -46,6 +46,12 @@ def test_a_learned_metric_ignores_noisy_features(learner, rng):
     assert learner().fit(x, y).score(z, w) > 0.97
 
 
+def test_a_pair_svm_refuses_rows_that_do_not_pair_up(rng):
+    x = rng.normal(size=(20, 3))
+    with pytest.raises(akic.InputError, match="as many rows"):
+        ml.PairSVM().fit(x, np.arange(20) % 4).paired_distances(x, x[:1])
+
+
 @pytest.mark.parametrize("learner", [*FROM_PAIRS, ml.PairSVM])
 def test_pairs_alone_teach_a_metric(learner, rng):
     (x, y), (z, w) = noisy_classes(rng, 400), noisy_classes(rng)

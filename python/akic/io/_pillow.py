@@ -12,7 +12,7 @@ from akic._arrays import Array
 from akic._errors import InputError, import_extra
 from akic.io._headers import has_jpeg_end, jpeg_endings
 from akic.io.appearance import reads_as_opacity, type_white
-from akic.io.raster import Raster, Reading, require_memory, require_size, upright
+from akic.io.raster import Raster, Reading, is_other_profile, require_memory, require_size, upright
 
 # Pillow's other formats include some that run an outside program.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "TIFF", "JPEG2000", "DIB", "TGA")
@@ -50,12 +50,6 @@ def _orientation(image: Image.Image) -> object:
         return image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # noqa: BLE001 - damage there takes many forms, and spoils no pixel
         return None
-
-
-def _has_profile(image: Image.Image) -> bool:
-    profile = image.info.get("icc_profile")
-    names = (b"sRGB", "sRGB".encode("utf-16-be"))
-    return bool(profile) and not any(name in profile for name in names)  # type: ignore[operator]
 
 
 def from_samples(values: Array, size: tuple[int, int], white: int = 0) -> Raster:
@@ -131,7 +125,8 @@ def read_picture(
         file.seek(0)
         raster = from_samples(png_decode(file.read()), size)
     raster = raster or _shown(image, size, enough, reading.alpha)
-    raster = raster._replace(more_frames=more, profile=_has_profile(image), memory=memory)
+    profile = is_other_profile(image.info.get("icc_profile"))
+    raster = raster._replace(more_frames=more, profile=profile, memory=memory)
     # Pillow turns a TIFF upright as it loads it, and then drops the tag.
     return upright(raster, None if image.format == "PPM" else _orientation(image))
 
@@ -165,4 +160,5 @@ def from_pillow(image: Image.Image, enough: int | None, reading: Reading) -> Ras
     raster = _shown(image, (image.height, image.width), enough, reading.alpha)
     if image.format == "PPM" and image.mode == "I":
         raster = raster._replace(values=raster.values.astype(np.uint16))
-    return upright(raster._replace(profile=_has_profile(image)), orientation)
+    profile = is_other_profile(image.info.get("icc_profile"))
+    return upright(raster._replace(profile=profile), orientation)

@@ -42,9 +42,8 @@ def numbers(cells: Sequence[str], describe: Callable[[int], str]) -> Doubles:
         raise InputError(f"{describe(odd[0])} is {said}, not a number{more}")
     commas = [i for i, cell in enumerate(cells) if "," in cell and "." not in cell]
     thousands = all(_THOUSANDS.fullmatch(cells[i]) for i in commas)
-    if commas and (
-        thousands or any("," not in cell.rpartition(".")[2] for cell in cells if "." in cell)
-    ):
+    points = any("," not in cell.rpartition(".")[2] for cell in cells if "." in cell)
+    if commas and (thousands or points):
         raise InputError(
             f"{describe(commas[0])} is {cells[commas[0]]!r}, whose comma could mark decimals or "
             "thousands; write numbers with a decimal point, and nothing between thousands"

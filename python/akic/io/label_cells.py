@@ -39,11 +39,10 @@ def _names_in(value: Any) -> list[str]:
         return [] if value is None else [str(value)]
     if "taxonomy" in value:
         return ["/".join(path) for path in value["taxonomy"]]
-    if all(isinstance(answer, bool) or answer in (0, 1) for answer in value.values()) and not any(
-        map(_HOLDS_LABELS.fullmatch, value)
-    ):
+    named = list(filter(_HOLDS_LABELS.fullmatch, value))
+    if not named and all(answer in (0, 1) for answer in value.values()):
         return [name for name, answer in value.items() if answer]
-    keys = list(value) if len(value) == 1 else list(filter(_HOLDS_LABELS.fullmatch, value))
+    keys = list(value) if len(value) == 1 else named
     if len(keys) != 1:
         raise InputError(f"it is not clear which of {', '.join(value)} holds the labels")
     return _names_in(value[keys[0]])

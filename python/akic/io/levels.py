@@ -71,15 +71,11 @@ def extent(values: Array, missing: Array | None) -> Levels:
 
     def extreme(within: np.ufunc, between: np.ufunc) -> Doubles:
         pairs = within(values[1:], values[:-1])
-        return np.asarray(
-            between.reduce(between.reduce(within(pairs[:, 1:], pairs[:, :-1]))), float
-        )
+        spots = within(pairs[:, 1:], pairs[:, :-1])
+        return np.asarray(between.reduce(between.reduce(spots)), float)
 
-    return Levels(
-        np.fmin(low, extreme(np.maximum, np.fmin)),
-        median,
-        np.fmax(high, extreme(np.minimum, np.fmax)),
-    )
+    darkest, brightest = extreme(np.maximum, np.fmin), extreme(np.minimum, np.fmax)
+    return Levels(np.fmin(low, darkest), median, np.fmax(high, brightest))
 
 
 def usual_white(brightest: float) -> int:

@@ -87,6 +87,11 @@ def band_names(count: int, names: tuple[str, ...], *, colour: bool) -> tuple[str
     return (*known, *(f"band {i + 1}" for i in range(len(known), count)))[:count]
 
 
+def is_other_profile(profile: bytes | None) -> bool:
+    """Whether there is a colour profile that does not name sRGB, in ASCII or in UTF-16."""
+    return b"sRGB" not in (profile or b"sRGB").replace(b"\0", b"")
+
+
 def require_size(height: int, width: int, bands: int = 1) -> None:
     if height * width > PIXEL_LIMIT:
         raise InputError(f"{width} x {height} is past the limit of {PIXEL_LIMIT:,} pixels")
@@ -195,9 +200,8 @@ def reduction(height: int, width: int, bands: int, enough: int | None) -> int:
     if not enough or height * width * bands <= LARGE:
         return 1
     side = math.sqrt(height * width / max(enough, _LEAST_REDUCED))
-    return max(
-        int(side / 2), min(int(side), math.ceil(math.sqrt(height * width * bands / LARGE))), 1
-    )
+    to_fit = math.ceil(math.sqrt(height * width * bands / LARGE))
+    return max(int(side / 2), min(int(side), to_fit), 1)
 
 
 def reduced(

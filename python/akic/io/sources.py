@@ -132,18 +132,16 @@ def as_images(images: Any) -> list[ImageLike]:
     return [settled(image) for image in images]
 
 
-def _named(image: ImageLike, error: InputError) -> InputError:
-    image = image.image if isinstance(image, Pinned) else image
-    return InputError(f"{image}: {error}") if is_path(image) else error
-
-
 @contextmanager
 def naming(image: ImageLike) -> Iterator[None]:
     """Put the name of an image's file before the cause of any refusal."""
     try:
         yield
     except InputError as error:
-        raise _named(image, error) from error.__cause__
+        source = image.image if isinstance(image, Pinned) else image
+        if not is_path(source):
+            raise
+        raise InputError(f"{source}: {error}") from error.__cause__
 
 
 def _from_file(
@@ -252,15 +250,13 @@ def read_keyed(
     image: ImageLike, enough: int | None = None, reading: Reading = _USUAL, *, keyed: bool = True
 ) -> tuple[Raster, str]:
     """Return what `read` does, and a hash of the very content that it came from."""
-    try:
+    with naming(image):
         if not isinstance(image, Pinned):
             return _read(image, enough, reading, keyed)
         raster, key = _read(image.image, enough, reading, keyed=True)
         if key != image.key:
             raise InputError(_CHANGED)
         return raster, key
-    except InputError as error:
-        raise _named(image, error) from error.__cause__
 
 
 def read(image: ImageLike, enough: int | None = None, reading: Reading = _USUAL) -> Raster:

@@ -20,6 +20,7 @@ from akic.io.raster import (
     Reading,
     Rule,
     combined,
+    is_other_profile,
     reduced,
     reduction,
     require_memory,
@@ -65,9 +66,8 @@ class TiffImage:
         self._order = *across, y, x
         self._whole: Array = np.empty(0)
         self._axes = [axes[i] for i in across]
-        self._planes = np.arange(math.prod(shape[i] for i in across)).reshape(
-            [shape[i] for i in across]
-        )
+        lengths = [shape[i] for i in across]
+        self._planes = np.arange(math.prod(lengths)).reshape(lengths)
         self._samples = page.shaped[4] if self._by_page else 1
         self._rules = [self._rule(axis, reading) for axis in self._axes]
         self._drop_absent_planes()
@@ -81,9 +81,8 @@ class TiffImage:
         self._last: tuple[int, Array] = -1, np.empty(0)
 
     def _length(self, axes: str) -> int:
-        return math.prod(
-            n for a, n in zip(self._axes, self._planes.shape, strict=True) if a in axes
-        )
+        lengths = zip(self._axes, self._planes.shape, strict=True)
+        return math.prod(length for axis, length in lengths if axis in axes)
 
     @property
     def _pages(self) -> int:
@@ -142,9 +141,8 @@ class TiffImage:
         shape = bottom - top, self.width, self._samples
         number, part = divmod(plane, page.shaped[0] * page.shaped[1])
         if page.is_final and (start := self._start(number)) is not None:
-            file.seek(
-                start + (part * self.height + top) * math.prod(shape[1:]) * page.dtype.itemsize
-            )
+            row_bytes = self.width * self._samples * page.dtype.itemsize
+            file.seek(start + (part * self.height + top) * row_bytes)
             stored = self._tiff.byteorder + page.dtype.char
             return np.asarray(file.read_array(stored, math.prod(shape))).reshape(shape)
         if (frame := self._stack.pages[number]) is None:
@@ -156,12 +154,9 @@ class TiffImage:
         out = np.full(shape, page.nodata, page.dtype)  # Sparse files leave empty tiles out.
         first = layer * down * across
         for index in range(first + top // tall * across, first + -(-bottom // tall) * across):
-            if frame.databytecounts[index]:
+            if length := frame.databytecounts[index]:
                 file.seek(frame.dataoffsets[index])
-                if (
-                    len(data := file.read(frame.databytecounts[index]))
-                    < frame.databytecounts[index]
-                ):
+                if len(data := file.read(length)) < length:
                     raise InputError("the file is truncated")
                 tables = {"jpegtables": frame.jpegtables, "jpegheader": page.jpegheader}
                 values, (_, _, y, x, _), _ = page.decode(data, index, **tables)
@@ -235,7 +230,6 @@ class TiffImage:
             rule == "first" and length > 1 and axis not in "ZT"
             for axis, rule, length in zip(self._axes, self._rules, self._planes.shape, strict=True)
         )
-        profile = page.tags.valueof("InterColorProfile")
         return Raster(
             values,
             (self.height, self.width),
@@ -249,7 +243,7 @@ class TiffImage:
             times=self._length("T"),
             pages=self._pages,
             more_frames=unread or self._stack.others,
-            profile=bool(profile) and b"sRGB" not in profile.replace(b"\0", b""),
+            profile=is_other_profile(page.tags.valueof("InterColorProfile")),
             memory=self.memory,
         )
 

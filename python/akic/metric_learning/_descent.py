@@ -8,7 +8,7 @@ import numpy as np
 from akic._arrays import Array, Doubles, Floats, Indices
 from akic._native import core
 from akic._native.threads import thread_count
-from akic.metric_learning._space import Geometry, Space, span, vote
+from akic.metric_learning._space import Geometry, Space, span
 from akic.vocabulary.kmeans import Codebook
 
 Start = Literal["covariance", "identity", "random"]
@@ -87,9 +87,8 @@ def curved(flat: Space, x: Doubles, geometry: Geometry, radius: float) -> Space:
         return flat
     lengths = np.linalg.norm(flat.embed(x), axis=1)
     size = np.sqrt(np.mean(lengths**2)) if geometry == "elliptic" else lengths.max()
-    return replace(
-        flat, matrix=np.eye(len(flat.matrix) + 1), geometry=geometry, k=radius * (size or 1)
-    )
+    matrix = np.eye(len(flat.matrix) + 1)
+    return replace(flat, matrix=matrix, geometry=geometry, k=radius * (size or 1))
 
 
 @dataclass(frozen=True)
@@ -135,13 +134,3 @@ class Problem:
             else:
                 step /= 2
         return space, trial
-
-
-def accuracy(
-    space: Space, x: Doubles, labels: Indices, train: Indices, test: Indices, votes: int
-) -> float:
-    """Return the share of `test` that a vote of their nearest in `train` gets right."""
-    u = space.embed(x)
-    return float(
-        np.mean(vote(labels[train][space.nearest(u[test], u[train], votes)[0]]) == labels[test])
-    )

@@ -81,9 +81,8 @@ class EHLMNN(_LargeMargin):
             Such as cameras. Only other views supply a sample's rivals.
         """
         shared = self.init, self.n_neighbors, self.mu, self.max_iter, seed_of(self.random_state)
-        _, self.geometry_, self.radius_ = self._fit(
-            MarginLearner(self.geometry, self.radius, *shared), X, y, views
-        )
+        learner = MarginLearner(self.geometry, self.radius, *shared)
+        _, self.geometry_, self.radius_ = self._fit(learner, X, y, views)
         return self
 
     def clipped(self, X: ArrayLike) -> Array:

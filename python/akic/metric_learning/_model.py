@@ -19,9 +19,8 @@ def class_scores(
     """Score each class by minus the mean distance to its nearest samples, relative to the best."""
     distances = np.full((len(u), classes), np.inf)
     for label in np.unique(labels):
-        distances[:, label] = space.nearest(u, gallery[labels == label], _NEIGHBOURS)[1].mean(
-            axis=1
-        )
+        _, own = space.nearest(u, gallery[labels == label], _NEIGHBOURS)
+        distances[:, label] = own.mean(axis=1)
     nearest = distances.min(axis=1, keepdims=True)
     return np.asarray(np.maximum(1 - 10 * (distances - nearest) / (nearest + 1e-9), -30))
 
@@ -40,6 +39,5 @@ class MetricModel(ImageModel, tag="MetricModel"):
         return self.space.embed(self.reduction.apply(vectors).astype(np.float64))
 
     def score_vectors(self, vectors: Sequence[Array]) -> Doubles:
-        return class_scores(
-            self.space, self.embed(vectors), self.gallery, self.labels, len(self.classes)
-        )
+        u = self.embed(vectors)
+        return class_scores(self.space, u, self.gallery, self.labels, len(self.classes))

@@ -36,9 +36,8 @@ class _PairLearner(MetricLearner, ABC):
             Such as cameras. Only pairs across two views are used.
         """
         x, labels = self._labelled(X, y)
-        self._keep(
-            self._learned(LabelledPairs(x, labels, as_codes(views, "views", len(x)))), x, labels
-        )
+        pairs = LabelledPairs(x, labels, as_codes(views, "views", len(x)))
+        self._keep(self._learned(pairs), x, labels)
         return self
 
     def fit_pairs(self, X: ArrayLike, Y: ArrayLike, same: ArrayLike) -> Self:
@@ -162,10 +161,8 @@ class ITML(_PairLearner):
         self.random_state = random_state
 
     def _factor(self, pairs: Pairs, points: Doubles) -> Doubles:
-        gamma, rng = (
-            checked("gamma", self.gamma, Positive),
-            generator("itml", seed_of(self.random_state)),
-        )
+        gamma = checked("gamma", self.gamma, Positive)
+        rng = generator("itml", seed_of(self.random_state))
         a, b, same = pairs.drawn(checked("n_pairs", self.n_pairs, Count), rng)
         apart = (points[a] != points[b]).any(axis=1)
         differences, signs = (points[a] - points[b])[apart], np.where(same[apart], 1.0, -1.0)
@@ -183,13 +180,8 @@ class ITML(_PairLearner):
                     step = min(duals[i], sign * gamma / (gamma + 1) * (1 / p - 1 / bounds[i]))
                     duals[i] -= step
                     bounds[i] /= 1 + sign * step * bounds[i] / gamma
-                    blas.dger(
-                        sign * step / (1 - sign * step * p),
-                        pulled,
-                        pulled,
-                        a=matrix,
-                        overwrite_a=True,
-                    )
+                    beta = sign * step / (1 - sign * step * p)
+                    blas.dger(beta, pulled, pulled, a=matrix, overwrite_a=True)
                 if np.abs(duals - before).sum() <= 1e-3 * np.abs(before).sum():
                     break
         return _root(matrix)

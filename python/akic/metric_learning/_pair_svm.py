@@ -63,10 +63,8 @@ class PairSVM(BaseEstimator):  # type: ignore[misc]
         a, b, same = pairs.drawn(checked("n_pairs", self.n_pairs, Count), rng)
         if same.all() or not same.any():
             raise InputError("both same and different pairs are needed")
-        self.mean_, self.scale_ = (
-            pairs.x.mean(axis=0),
-            float(np.sqrt(pairs.x.var(axis=0).sum())) or 1.0,
-        )
+        self.mean_ = pairs.x.mean(axis=0)
+        self.scale_ = float(np.sqrt(pairs.x.var(axis=0).sum())) or 1.0
         x = self._rows(pairs.x)
         svm = LinearSVC(C=checked("C", self.C, Positive), dual=False, class_weight="balanced")
         svm.fit(np.hstack([np.abs(x[a] - x[b]), x[a] * x[b]]), same)
@@ -75,9 +73,8 @@ class PairSVM(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: ArrayLike) -> Doubles:
         check_is_fitted(self)
-        return np.asarray(
-            (as_matrix(X, "X", np.float64, columns=len(self.mean_)) - self.mean_) / self.scale_
-        )
+        x = as_matrix(X, "X", np.float64, columns=len(self.mean_))
+        return np.asarray((x - self.mean_) / self.scale_)
 
     def paired_distances(self, X: ArrayLike, Y: ArrayLike) -> Doubles:
         """Return minus the score of each row of X with the same row of Y.
@@ -91,9 +88,10 @@ class PairSVM(BaseEstimator):  # type: ignore[misc]
         (m,) array
         """
         x, y = self._rows(X), self._rows(Y)
-        return np.asarray(
-            -(np.abs(x - y) @ self.coef_[0] + x * y @ self.coef_[1] + self.intercept_)
-        )
+        if len(x) != len(y):
+            raise InputError(f"X and Y must have as many rows, not {len(x)} and {len(y)}")
+        scores = np.abs(x - y) @ self.coef_[0] + x * y @ self.coef_[1] + self.intercept_
+        return np.asarray(-scores)
 
     def pairwise_distances(self, X: ArrayLike, Y: ArrayLike | None = None) -> Doubles:
         """Return minus the score of each row of X with each row of Y, or of X.

@@ -65,9 +65,8 @@ class LabelledPairs(Pairs):
         mates = order[(np.cumsum(sizes) - sizes)[own] + rng.integers(sizes[own])]
         a, b = np.r_[first, first], np.r_[mates, rng.integers(len(order), size=len(first))]
         views = np.arange(len(order)) if self.views is None else self.views
-        pairs = rng.permutation(
-            np.unique(np.sort([a, b], axis=0)[:, views[a] != views[b]], axis=1).T
-        )
+        across = np.sort([a, b], axis=0)[:, views[a] != views[b]]
+        pairs = rng.permutation(np.unique(across, axis=1).T)
         same = self.labels[pairs[:, 0]] == self.labels[pairs[:, 1]]
         kept = np.where(same, np.cumsum(same), np.cumsum(~same)) <= count
         return pairs[kept, 0], pairs[kept, 1], same[kept]
@@ -93,10 +92,8 @@ class GivenPairs(Pairs):
 
     def scatters(self, points: Doubles) -> tuple[Doubles, Doubles]:
         differences = np.subtract(*np.split(points, 2))
-        same, different = (
-            d.T @ d / len(d) for d in (differences[self.same], differences[~self.same])
-        )
-        return same, different
+        same, different = differences[self.same], differences[~self.same]
+        return same.T @ same / len(same), different.T @ different / len(different)
 
     def drawn(self, count: int, rng: np.random.Generator) -> tuple[Indices, Indices, Array]:
         rows = rng.permutation(len(self.same))

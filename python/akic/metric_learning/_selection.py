@@ -10,15 +10,8 @@ from akic._arrays import Doubles, Indices
 from akic._errors import InputError
 from akic._records import Count, Natural, NonNegative, Positive, Record, checked, generator
 from akic._runtime import Runtime, serial_blas
-from akic.metric_learning._descent import (
-    Problem,
-    Start,
-    accuracy,
-    curved,
-    starting_space,
-    target_neighbours,
-)
-from akic.metric_learning._space import DOMAIN, Geometry, Space
+from akic.metric_learning._descent import Problem, Start, curved, starting_space, target_neighbours
+from akic.metric_learning._space import DOMAIN, Geometry, Space, vote
 
 # In order of preference: a later one must be better by more than noise.
 _RADII: dict[Geometry, tuple[float, ...]] = {
@@ -74,12 +67,8 @@ class MarginLearner(Record):
         geometries = list(_RADII) if self.geometry == "auto" else [self.geometry]
         validation = _Validation.of(self, x, labels, units)
         start = validation.best([Choice(start, "flat", 1) for start in starts]).start
-        shapes = [
-            (g, r)
-            for g in geometries
-            for r in (_RADII[g] if self.radius is None else [self.radius])
-        ]
-        return validation.best([Choice(start, *shape) for shape in shapes])
+        radii = {g: [self.radius] if self.radius else _RADII[g] for g in geometries}
+        return validation.best([Choice(start, g, r) for g in geometries for r in radii[g]])
 
 
 @dataclass
@@ -98,9 +87,8 @@ class _Validation:
         # Of many small classes, whole ones are taken, so that samples keep their neighbours.
         order = np.lexsort((rng.random(len(x)), rng.permutation(labels.max() + 1)[labels]))
         run = np.arange(len(x)) // (2 * _FOLDS)
-        rows = order[
-            np.sort(np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")[:_MOST_SAMPLES])
-        ]
+        by_random_runs = np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")
+        rows = order[np.sort(by_random_runs[:_MOST_SAMPLES])]
         if len(rows) < len(x):
             learner = replace(learner, max_iter=min(learner.max_iter, _SAMPLED_TRIALS))
         turns = np.arange(len(rows))
@@ -109,17 +97,15 @@ class _Validation:
             turns = np.argsort(np.argsort(first))[members]
         return cls(learner, x[rows], labels[rows], turns % _FOLDS, {})
 
-    def _correct(self, choices: list[Choice], task: int) -> float:
+    def _correct(self, choices: list[Choice], task: int) -> int:
+        """Return how many of one fold a vote of their nearest in the others gets right."""
         held = self.folds == task % _FOLDS
-        train, test = np.flatnonzero(~held), np.flatnonzero(held)
-        space, _ = self.learner.fit(
-            self.x[train], self.labels[train], None, choices[task // _FOLDS]
-        )
-        votes = min(
-            self.learner.n_neighbors,
-            int(np.median(np.bincount(self.labels[train])[self.labels[train]])),
-        )
-        return len(test) * accuracy(space, self.x, self.labels, train, test, votes)
+        known = self.labels[~held]
+        space, _ = self.learner.fit(self.x[~held], known, None, choices[task // _FOLDS])
+        votes = min(self.learner.n_neighbors, int(np.median(np.bincount(known)[known])))
+        u = space.embed(self.x)
+        nearest = space.nearest(u[held], u[~held], votes)[0]
+        return int(np.sum(vote(known[nearest]) == self.labels[held]))
 
     def best(self, choices: list[Choice]) -> Choice:
         if len(choices) == 1 or len(self.x) < 2 * _FOLDS or self.folds.max() < _FOLDS - 1:

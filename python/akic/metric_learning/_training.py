@@ -43,33 +43,19 @@ def person_recipe() -> Recipe:
     -------
     Recipe
     """
-
-    def striped(
-        name: str,
-        descriptor: ColourMoments | Sift,
-        step: int,
-        levels: int,
-        components: int,
-        dimensions: int,
-    ) -> Channel:
-        fisher = Fisher(components, min_posterior=0.01)
-        return Channel(
-            name, descriptor, Dense(step, levels, 1.0), fisher, "six_stripes", dimensions=dimensions
-        )
-
-    channels = (
-        *block_histogram_recipe().channels,
-        replace(
-            striped("pixels", ColourMoments(1, 2), 1, 1, 16, 12),
-            encoder=Fisher(16, per_component=False),
-            located=False,
-        ),
-        striped("fine-rgb", ColourMoments(2, 1), 1, 1, 32, 6),
-        striped("rgb", ColourMoments(2, 2), 2, 2, 32, 13),
-        striped("hsv", ColourMoments(2, 2, "hsv"), 2, 2, 32, 13),
-        striped("coarse-rgb", ColourMoments(3, 3), 2, 1, 16, 24),
-        striped("sift", Sift(2), 2, 2, 16, 28),
+    striped = (  # The descriptor, its grid, its encoder and its dimensions.
+        ("pixels", ColourMoments(1, 2), 1, 1, Fisher(16, per_component=False), 12),
+        ("fine-rgb", ColourMoments(2, 1), 1, 1, Fisher(32, min_posterior=0.01), 6),
+        ("rgb", ColourMoments(2, 2), 2, 2, Fisher(32, min_posterior=0.01), 13),
+        ("hsv", ColourMoments(2, 2, "hsv"), 2, 2, Fisher(32, min_posterior=0.01), 13),
+        ("coarse-rgb", ColourMoments(3, 3), 2, 1, Fisher(16, min_posterior=0.01), 24),
+        ("sift", Sift(2), 2, 2, Fisher(16, min_posterior=0.01), 28),
     )
+    pixels, *others = (
+        Channel(name, own, Dense(step, levels, 1.0), fisher, "six_stripes", dimensions=dimensions)
+        for name, own, step, levels, fisher, dimensions in striped
+    )
+    channels = *block_histogram_recipe().channels, replace(pixels, located=False), *others
     return Recipe(channels, max_pixels=128 * 48, min_pixels=128 * 48, sample_descriptors=50_000)
 
 

@@ -47,9 +47,8 @@ def share_interval(share: float, draws: Doubles, units: int) -> tuple[float, flo
     trials = share * (1 - share) / variance if variance > 1e-15 and 0 < share < 1 else units
     pull = float(stdtrit(max(units - 1, 1), 0.975)) ** 2 / trials
     middle, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return max(0.0, float(middle - reach) / (1 + pull)), min(
-        1.0, float(middle + reach) / (1 + pull)
-    )
+    low, high = np.clip(np.array([middle - reach, middle + reach]) / (1 + pull), 0, 1)
+    return float(low), float(high)
 
 
 def bootstrap_interval(

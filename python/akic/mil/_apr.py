@@ -18,6 +18,11 @@ def _outside(x: Doubles, low: Doubles, high: Doubles) -> Doubles:
     return np.asarray(np.maximum(np.maximum(low - x, x - high), 0))
 
 
+def _distance(x: Doubles, low: Doubles, high: Doubles) -> Doubles:
+    """Return each row's L1 distance from a box."""
+    return np.asarray(_outside(x, low, high).sum(axis=1))
+
+
 class Box(NamedTuple):
     features: Indices
     low: Doubles
@@ -27,9 +32,7 @@ class Box(NamedTuple):
         """Return how far each instance is inside, or minus its distance from the box."""
         own = x[:, self.features]
         depth = np.minimum(own - self.low, self.high - own).min(axis=1)
-        return np.asarray(
-            np.where(depth > 0, depth, -_outside(own, self.low, self.high).sum(axis=1))
-        )
+        return np.where(depth > 0, depth, -_distance(own, self.low, self.high))
 
 
 def _backfit(bags: Bags, chosen: dict[int, int]) -> None:
@@ -41,14 +44,11 @@ def _backfit(bags: Bags, chosen: dict[int, int]) -> None:
         lows = np.where(points == ordered[0], ordered[1], ordered[0])
         highs = np.where(points == ordered[-1], ordered[-2], ordered[-1])
         slots = np.full(len(bags), -1)
-        slots[owners] = np.where(
-            (highs - lows < np.ptp(points, axis=0)).any(axis=1), np.arange(len(owners)), -1
-        )
+        on_a_side = (highs - lows < np.ptp(points, axis=0)).any(axis=1)
+        slots[owners[on_a_side]] = np.flatnonzero(on_a_side)
         rows = np.flatnonzero(slots[bags.owners] >= 0)
         own = slots[bags.owners[rows]]
-        sizes = (highs - lows).sum(axis=1)[own] + _outside(bags.x[rows], lows[own], highs[own]).sum(
-            axis=1
-        )
+        sizes = (highs - lows).sum(axis=1)[own] + _distance(bags.x[rows], lows[own], highs[own])
         if sizes.min(initial=np.inf) >= np.ptp(points, axis=0).sum() * (1 - 1e-9):
             return
         chosen[owners[own[sizes.argmin()]]] = rows[sizes.argmin()]
@@ -59,7 +59,7 @@ def _seeds(bags: Bags) -> set[int]:
     bounds = np.sort([bags.highest(bags.x).min(axis=0), -bags.highest(-bags.x).min(axis=0)], axis=0)
     tried = np.argsort(bags.sizes[bags.owners], kind="stable")[:_TRIED_SEEDS]
     nearness = bags.highest(-pairwise_distances(bags.x, bags.x[tried])).sum(axis=0)
-    return {int(_outside(bags.x, *bounds).sum(axis=1).argmin()), int(tried[nearness.argmax()])}
+    return {int(_distance(bags.x, *bounds).argmin()), int(tried[nearness.argmax()])}
 
 
 def _grow(bags: Bags, row: int) -> Doubles:
@@ -72,9 +72,7 @@ def _grow(bags: Bags, row: int) -> Doubles:
         points, rows = bags.x[list(chosen.values())], np.flatnonzero(waiting[bags.owners])
         if len(rows) == 0:
             return points
-        row = rows[
-            _outside(bags.x[rows], points.min(axis=0), points.max(axis=0)).sum(axis=1).argmin()
-        ]
+        row = rows[_distance(bags.x[rows], points.min(axis=0), points.max(axis=0)).argmin()]
 
 
 def _discriminating(gaps: Doubles, margin: float) -> Indices:

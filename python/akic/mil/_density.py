@@ -36,9 +36,8 @@ class Concept(NamedTuple):
 def _distances(powers: Doubles, parameters: Doubles) -> Doubles:
     """`powers` is (x, x^2) and `parameters` is (t, s)."""
     t, s = parameters.reshape(2, -1)
-    return np.asarray(
-        np.maximum(powers @ np.r_[-2 * s * s * t, s * s] + np.vecdot(s * t, s * t), _LEAST_DISTANCE)
-    )
+    d = powers @ np.r_[-2 * s * s * t, s * s] + np.vecdot(s * t, s * t)
+    return np.asarray(np.maximum(d, _LEAST_DISTANCE))
 
 
 def _descend(powers: Doubles, loss: Loss, start: Doubles, steps: int) -> Doubles:
@@ -47,13 +46,11 @@ def _descend(powers: Doubles, loss: Loss, start: Doubles, steps: int) -> Doubles
         t, s = parameters.reshape(2, -1)
         value, slopes = loss(_distances(powers, parameters))
         (first, second), total = (slopes @ powers).reshape(2, -1), slopes.sum()
-        return value, 2 * np.r_[
-            s * s * (total * t - first), s * (second - 2 * t * first + total * t * t)
-        ]
+        in_t, in_s = s * s * (total * t - first), s * (second - 2 * t * first + total * t * t)
+        return value, 2 * np.r_[in_t, in_s]
 
-    return np.asarray(
-        minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": steps}).x
-    )
+    result = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": steps})
+    return np.asarray(result.x)
 
 
 def noisy_or(bags: Bags, positive: Array, d: Doubles) -> tuple[float, Doubles]:
@@ -61,9 +58,8 @@ def noisy_or(bags: Bags, positive: Array, d: Doubles) -> tuple[float, Doubles]:
     # Beyond 30, p is too small for 1 - p, so a positive bag is moved that close and pays the rest.
     excess = np.maximum(-bags.highest(-d) - 30, 0) * positive
     near = np.minimum(d - excess[bags.owners], 600)
-    misses = -bags.total(
-        np.where(near > 1, np.log1p(-np.exp(-near.clip(1))), np.log(-np.expm1(-near)))
-    )
+    log_miss = np.where(near > 1, np.log1p(-np.exp(-near.clip(1))), np.log(-np.expm1(-near)))
+    misses = -bags.total(log_miss)
     hit = -np.expm1(-misses)
     value = np.where(positive, excess - np.log(hit), misses).sum()
     return float(value), np.where(positive, (1 - hit) / hit, -1)[bags.owners] / np.expm1(near)
@@ -92,10 +88,8 @@ class _DensityLearner(InstanceClassifier):
     def _concept(self, bags: Bags, positive: Array) -> Concept:
         count = checked("n_starts", self.n_starts, Count)
         checked("max_iter", self.settings_["max_iter"], Count)
-        rng, powers = (
-            generator("starts", seed_of(self.random_state)),
-            np.hstack([bags.x, bags.x**2]),
-        )
+        rng = generator("starts", seed_of(self.random_state))
+        powers = np.hstack([bags.x, bags.x**2])
         # With these scales, two instances are at a d of 2 on average.
         scales = np.full(bags.x.shape[1], bags.x.shape[1] ** -0.5)
 
@@ -137,9 +131,8 @@ class DiverseDensity(_DensityLearner):
         self.random_state = random_state
 
     def _climb(self, bags: Bags, powers: Doubles, positive: Array, start: Doubles) -> Doubles:
-        return _descend(
-            powers, partial(noisy_or, bags, positive), start, self.settings_["max_iter"]
-        )
+        loss = partial(noisy_or, bags, positive)
+        return _descend(powers, loss, start, self.settings_["max_iter"])
 
 
 class EMDD(_DensityLearner):

@@ -73,9 +73,8 @@ class CCE(_Embedding):
         self.random_state = random_state
 
     def _learn_words(self, x: Floats, rng: np.random.Generator) -> None:
-        sizes = sorted(
-            {min(size, max(2, len(x) // 2)) for size in _counts("n_clusters", self.n_clusters)}
-        )
+        most = max(2, len(x) // 2)
+        sizes = sorted({min(size, most) for size in _counts("n_clusters", self.n_clusters)})
         self.codebooks_ = [
             run_kmeans(x, random_centres(x, size, rng), max_iter=20, least_shift=0)[0]
             for size in sizes
@@ -131,7 +130,7 @@ class MiFV(_Embedding):
         ]
 
     def _vectors(self, bags: Bags) -> list[Floats]:
-        each = Bags(self._reduced(bags.x).astype(np.float64), bags.sizes).split()
+        each = np.split(self._reduced(bags.x), bags.starts[1:])
         return [
             np.array([fisher_vector(bag, mixture) for bag in each]) for mixture in self.mixtures_
         ]

@@ -83,12 +83,9 @@ class Ensemble(Record, tag="Ensemble"):
         *,
         vote: bool,
     ) -> Self:
-        empty = cls(
-            vectors, tuple(widths), tuple(map(inverse_spread, _stretches(vectors, widths))), vote
-        )
-        members = (
-            OneVsOne.fit(kernel, labels, classes, cost) for kernel in empty._kernels(vectors)
-        )
+        gammas = tuple(map(inverse_spread, _stretches(vectors, widths)))
+        empty = cls(vectors, tuple(widths), gammas, vote)
+        members = (OneVsOne.fit(own, labels, classes, cost) for own in empty._kernels(vectors))
         return replace(empty, members=tuple(members))
 
     def _kernels(self, vectors: Array) -> Iterator[Array]:

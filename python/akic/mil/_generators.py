@@ -53,10 +53,8 @@ def blob_bag(image: ArrayLike, kind: Generator = "sbn") -> BlobBag:
     y, x = np.indices((_SIDE, _SIDE))
     if checked("kind", kind, Generator) == "row":
         rows = small.mean(axis=1)
-        return BlobBag(
-            _with_neighbours(rows[1:-1], [rows[:-2], rows[2:]]),
-            y == np.arange(1, _SIDE - 1)[:, None, None],
-        )
+        inner = y == np.arange(1, _SIDE - 1)[:, None, None]
+        return BlobBag(_with_neighbours(rows[1:-1], [rows[:-2], rows[2:]]), inner)
     blobs: Array = (small[:-1, :-1] + small[1:, :-1] + small[:-1, 1:] + small[1:, 1:]) / 4
     corners: Array = np.indices(blobs.shape[:2]).transpose(1, 2, 0)
     if kind in ("sbn", "two_blobs_with_neighbours"):

@@ -58,22 +58,18 @@ class MiGraph(BagClassifier):
         kernel = np.zeros((len(bags), len(self._bags)))
         for part in batches(len(x), _VALUES_PER_BLOCK // len(known)):
             block = rbf_kernel(x[part], known, self._gamma * self._unit) * self._shares
-            np.add.at(
-                kernel,
-                bags.owners[part],
-                np.add.reduceat(block, self._bags.starts, axis=1) * weights[part, None],
-            )
+            to_bags = np.add.reduceat(block, self._bags.starts, axis=1)
+            np.add.at(kernel, bags.owners[part], to_bags * weights[part, None])
         return kernel
 
     def _fit(self, bags: Bags, labels: Indices) -> None:
         self._gamma = checked("gamma", self.settings_["gamma"], Positive)
+        cost = checked("C", self.C, Positive)
         checked("alike", self.alike, NonNegative)
         self._bags, self._unit = bags, inverse_spread(bags.x)
         self._shares = self._weights(bags).astype(np.float32)
         kernel = self._kernel(bags, self._shares.astype(np.float64))
-        self.one_vs_one_ = OneVsOne.fit(
-            kernel, labels, len(self.classes_), checked("C", self.C, Positive)
-        )
+        self.one_vs_one_ = OneVsOne.fit(kernel, labels, len(self.classes_), cost)
 
     def _scores(self, bags: Bags) -> Doubles:
         return self.one_vs_one_.margins(self._kernel(bags, self._weights(bags)))

@@ -56,13 +56,6 @@ class ImageEncoder(TransformerMixin, Saved):  # type: ignore[misc]
     """
 
     model_: FittedEncoder
-    preset: Preset
-    recipe: Recipe | PathLike | None
-    network: PathLike | None
-    random_state: Any
-    cache: PathLike | None
-    threads: int | None
-    progress: bool | None
 
     def __init__(
         self,
@@ -116,7 +109,7 @@ class ImageEncoder(TransformerMixin, Saved):  # type: ignore[misc]
         -------
         self
         """
-        require_built_in(recipe := chosen_recipe(self.preset, self.recipe, self.network))
+        require_built_in(recipe := self._recipe())
         with running(self.threads, self.progress, executor) as runtime:
             _, corpus, self.skipped_ = checked_corpus(_listed(X), runtime, skip_bad=skip_bad)
             self._fit(recipe, corpus, runtime)
@@ -168,10 +161,7 @@ class ImageEncoder(TransformerMixin, Saved):  # type: ignore[misc]
             The number of images.
         """
         fitted = hasattr(self, "model_")
-        recipe = (
-            self.model_.recipe if fitted else chosen_recipe(self.preset, self.recipe, self.network)
-        )
-        require_built_in(recipe)
+        require_built_in(recipe := self.model_.recipe if fitted else self._recipe())
         require_vector_folder(Path(folder))
         if not all(map(is_path, images := _listed(X))):
             raise InputError("the rows are named by their files, so the images must be paths")
@@ -186,12 +176,13 @@ class ImageEncoder(TransformerMixin, Saved):  # type: ignore[misc]
             self.model_.write(corpus, Path(folder), runtime)
         return len(rows)
 
+    def _recipe(self) -> Recipe:
+        return self._with_settings(chosen_recipe(self.preset, self.recipe, self.network))
+
     def _fit(self, recipe: Recipe, corpus: Corpus, runtime: Runtime) -> None:
         with open_store(self.cache) as store:
             seed = seed_of(self.random_state)
-            self.model_ = FittedEncoder.fit(
-                self._with_settings(recipe), corpus, {}, seed, store, runtime
-            )
+            self.model_ = FittedEncoder.fit(recipe, corpus, {}, seed, store, runtime)
 
     @classmethod
     def _settings(cls, model: FittedEncoder) -> dict[str, Any]:

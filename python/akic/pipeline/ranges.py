@@ -53,9 +53,8 @@ def band_layout(corpus: Corpus, chosen: Sequence[int | str]) -> BandLayout:
     kinds = Counter(info.kind for info in corpus.infos)
     stored, total = {kind.bands for kind in kinds}, len(corpus.infos)
     measuring = sum(n for kind, n in kinds.items() if kind.alpha is False)
-    keep_last = len(stored) == 1 and (
-        measuring >= _MEASURING_SHARE * total or max(stored) in chosen
-    )
+    wanted = measuring >= _MEASURING_SHARE * total or max(stored) in chosen
+    keep_last = wanted and len(stored) == 1
 
     def count_of(kind: ImageKind) -> int:
         return kind.bands - (kind.alpha is not None and not keep_last)
@@ -137,10 +136,8 @@ def learn_scale(corpus: Corpus, layout: BandLayout) -> BandScale:
         highs, [1 - _USUAL, 1 - _RARE, 1], axis=0, method="lower"
     )
     # Where nearly all images are empty, the few others must not be far out of range.
-    low, high = (
-        np.minimum(low, high - (high - rare_low) / 4),
-        np.maximum(high, low + (rare_high - low) / 4),
-    )
+    reach_down, reach_up = high - (high - rare_low) / 4, low + (rare_high - low) / 4
+    low, high = np.minimum(low, reach_down), np.maximum(high, reach_up)
     flat = np.where(most > least, most - least, white or (most - least).max() or 1)
     high = np.where(high > low, high, low + flat)
     pictured = layout.colour and layout.picks == (0, 1, 2)
@@ -155,9 +152,7 @@ def learn_scale(corpus: Corpus, layout: BandLayout) -> BandScale:
     dimmest, brightest = np.nanmin(brightness), np.nanmax(brightness)
     usual = (0.0, 0.0)
     if dimmest > (high - low).max() / 1000:  # Ratios to a background of about zero mean nothing.
-        usual = (
-            2 ** (np.floor(2 * np.log2(dimmest)) / 2),
-            2 ** (np.ceil(2 * np.log2(brightest)) / 2),
-        )
+        half_stops = np.floor(2 * np.log2(dimmest)), np.ceil(2 * np.log2(brightest))
+        usual = float(2 ** (half_stops[0] / 2)), float(2 ** (half_stops[1] / 2))
     bounds = (tuple(own.tolist()) for own in (low, high, least, most))
-    return BandScale(*layout, dtype, float(white), *bounds, (float(usual[0]), float(usual[1])))  # type: ignore[call-arg]
+    return BandScale(*layout, dtype, float(white), *bounds, usual)  # type: ignore[call-arg]
