@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -177,3 +178,13 @@ def test_a_bag_code_is_a_channel_of_the_main_classifier():
 def test_scenes_need_one_label_each():
     with pytest.raises(akic.InputError, match="exactly one label"):
         mil.SceneClassifier().fit(labelled_textures(4)[0], [[1, 1], [0, 1], [1, 0], [0, 0]])
+
+
+def test_scoring_many_classes_holds_only_a_block_of_their_duels(rng):
+    classes, n = 400, 200
+    duels = OneVsOne(np.arange(classes), rng.random((classes, classes)), np.zeros((classes,) * 2))
+    tracemalloc.start()
+    duels.margins(rng.random((n, classes)))
+    held = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert held < 8 * n * classes**2 / 2

@@ -16,7 +16,7 @@ from akic.channels.recipe import Channel, Recipe
 from akic.encoding import Outliers
 from akic.learning.held_out import HeldOut
 from akic.mil._local_model import LocalModel, as_bags, fused
-from akic.mil._witness import Witness
+from akic.mil._witness import BATCH, EPOCHS, STEPS, Witness
 from akic.pipeline.plan import Cost, Job
 from akic.pipeline.training import Learned, Prepared
 
@@ -60,11 +60,19 @@ def local_recipe(preset: LocalPreset = "default") -> Recipe:
     )
 
 
+def _patches(pixels: float) -> int:
+    return round(_PATCHES * max(1, pixels / _USUAL_PIXELS) ** 0.5)
+
+
 def local_cost(job: Job, workers: int) -> Cost:
-    n, width = job.images, sum(job.widths)
-    images = 2 * 4 * job.bands * job.pixels
-    memory = (2 + workers) * n * width + workers * (images + 8 * min(n, 512) * max(job.widths))
-    return Cost(memory, max(160 * min(n, 512), 6 * n) * width * (6 + job.classes) * 1e-10)
+    """Only some patches of each stored bag are read, and a step of descent takes a batch."""
+    n, patches = job.images, _patches(job.pixels)
+    sizes = [getattr(channel.encoder, "size", 1) for channel in job.recipe.channels]
+    used = [width * min(1, patches / size) for width, size in zip(job.widths, sizes, strict=True)]
+    batch = min(n * sum(used), BATCH * max(used))
+    each = 8 * job.bands * job.pixels + 8 * batch + 20 * BATCH * patches * job.classes
+    work = max(STEPS * batch, EPOCHS * n * sum(used)) * (6 + job.classes)
+    return Cost((2 + workers) * n * sum(used) + workers * each, 2e-10 * work)
 
 
 class _Kin:
@@ -114,7 +122,7 @@ def learn_locally(prepared: Prepared) -> Learned:
     targets, runtime, corpus = prepared.targets, prepared.runtime, prepared.examples.corpus
     assert prepared.encoder and corpus
     channels = prepared.encoder.extractor.channels
-    patches = round(_PATCHES * max(1, corpus.typical_pixels / _USUAL_PIXELS) ** 0.5)
+    patches = _patches(corpus.typical_pixels)
     bags = []
     for fitted, stored in zip(channels, prepared.stored, strict=True):
         depth = fitted.vocabulary.whitening.shape[1]

@@ -1,6 +1,7 @@
 """Training the scene classifier."""
 
 from functools import partial
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -60,13 +61,13 @@ def _widths(prepared: Prepared) -> list[int]:
 
 
 def scene_cost(job: Job, workers: int) -> Cost:
-    n, width = job.images, 4 * sum(job.widths)
-    memory = (
-        (1 + 2 * workers) * n * width
-        + workers * (24 * n * n + 32 * n * job.classes + 1e8)
-        + 72 * n * job.classes
-    )
-    return Cost(memory, n * n * (width / 1e10 + 2e-7) + job.classes**2 * (4e-4 + 1e-8 * n))
+    """Each thread has a fold's vectors and kernel, and each pair of classes an SVM."""
+    n, classes = job.images, job.classes
+    in_bytes = [channel.encoder.in_bytes for channel in job.recipe.channels]
+    width = sum(job.widths) + 3 * sum(compress(job.widths, in_bytes))  # Bytes, as float32.
+    each = 4 * n * width + 24 * n * n + 32 * n * classes + 1e8
+    seconds = n * n * (width / 4e10 + 1e-7) + classes**2 * (1.6e-4 + 1e-8 * n)
+    return Cost(n * width + workers * each + 72 * n * classes, seconds)
 
 
 def learn_scenes(prepared: Prepared) -> Learned:

@@ -18,7 +18,7 @@ from akic._records import Record
 
 SHARPNESS = 2.0
 """beta. It rises from half of this during training."""
-_STEPS, _EPOCHS, _BATCH = 160, 6, 512
+STEPS, EPOCHS, BATCH = 160, 6, 512
 _RATE, _MOMENTUM, _LENGTH = 4.0, 0.8, 1.3  # The rate suits patches of this root mean square length.
 # Hiding patches at random keeps one from explaining its image alone, as a mere blemish could.
 _HIDDEN, _FAR_BELOW = 0.5, 1e3
@@ -67,10 +67,10 @@ class Witness(Record, tag="Witness"):
         """Descend with momentum. `bags` is (bags, patches, D), and `flags` (bags, classes)."""
         count, size, depth = bags.shape
         costs, truth = _balanced(flags, weights, multilabel=multilabel), (flags > 0).T
-        some = bags[:: -(-count // _BATCH)].astype(np.float32)
+        some = bags[:: -(-count // BATCH)].astype(np.float32)
         scale = np.float32(_LENGTH / (np.sqrt(np.square(some).mean() * depth) or 1))
-        parts = np.array_split(rng.permutation(count), -(-count // _BATCH))
-        steps, decay = max(_STEPS, _EPOCHS * len(parts)), min(2 / (C * count), 0.5)
+        parts = np.array_split(rng.permutation(count), -(-count // BATCH))
+        steps, decay = max(STEPS, EPOCHS * len(parts)), min(2 / (C * count), 0.5)
         rate = _RATE * min(1, len(truth) / 6)  # A sigmoid or two classes curve more sharply.
         model, velocity = np.zeros((2, len(truth), depth + 1), np.float32)
         for step in range(steps):
@@ -98,6 +98,6 @@ class Witness(Record, tag="Witness"):
 
     def scores(self, bags: Array) -> Doubles:
         """Return (bags, classes) log-odds."""
-        parts = np.array_split(bags, -(-len(bags) // _BATCH))
+        parts = np.array_split(bags, -(-len(bags) // BATCH))
         pooled = np.concatenate([soft_maximum(self.patch_scores(part))[0] for part in parts])
         return np.asarray(pooled + self.biases, np.float64)
