@@ -64,18 +64,14 @@ class Experiment:
     ) -> tuple[Array, float]:
         """Return the exact test scores of a fusion, and its training time."""
         n, used = len(self.train), [self.matrices[i] for i in channels]
-        labels = (self.train.labels if self.train.multilabel else self.train.labels.argmax(axis=1))[
-            :rows
-        ]
+        flags = self.train.labels[:rows]
+        labels = flags if self.train.multilabel else flags.argmax(axis=1)
         count, started = len(labels), time.perf_counter()
         settings |= {"C": self.recipe.C, "learner": self.recipe.learner}
         settings.setdefault("nugget", self.recipe.nugget)
-        classifier = KernelFusionClassifier(**settings).fit(
-            [m[:count, :count] for m in used], labels
-        )
-        return classifier.decision_function(
-            [m[n:, :count] for m in used]
-        ), time.perf_counter() - started
+        fusion = KernelFusionClassifier(**settings).fit([m[:count, :count] for m in used], labels)
+        scores = fusion.decision_function([m[n:, :count] for m in used])
+        return scores, time.perf_counter() - started
 
     def model_scores(self, route: Any) -> tuple[Array, float]:
         """Return a trained model's test scores, and the time from stored vectors to the model."""
@@ -122,11 +118,8 @@ def _easy_mkl(e: Experiment, channels: Sequence[int]) -> tuple[Array, float]:
                 list(map(torch.from_numpy, known)), torch.tensor(flags[rows])
             )
         fused = np.tensordot(solution.weights.numpy(), kernels, 1)[:, rows]
-        scores.append(
-            SVC(C=10, kernel="precomputed")
-            .fit(fused[rows], flags[rows])
-            .decision_function(fused[n:])
-        )
+        svc = SVC(C=10, kernel="precomputed").fit(fused[rows], flags[rows])
+        scores.append(svc.decision_function(fused[n:]))
     return np.transpose(scores), time.perf_counter() - started
 
 
@@ -160,9 +153,9 @@ def _variants(e: Experiment, count: int) -> Iterator[Group]:
         (f"{fusion}, {_MKL_SUBSET:,} images", e.fused(every, _MKL_SUBSET, fusion=fusion))
         for fusion in ("average", "weighted", "mkl")
     ]
-    yield few + (
-        [(f"EasyMKL, {_MKL_SUBSET:,} images", _easy_mkl(e, every))] if find_spec("MKLpy") else []
-    )
+    if find_spec("MKLpy"):
+        few.append((f"EasyMKL, {_MKL_SUBSET:,} images", _easy_mkl(e, every)))
+    yield few
     yield [
         (f"{kind} kernels, weighted", e.fused(every, kernel=kind)) for kind in ("direct", "rows")
     ]
@@ -216,14 +209,8 @@ def table(e: Experiment) -> None:
         if e.train.multilabel
         else exact.argmax(axis=1) == tabled.argmax(axis=1)
     )
-    report(
-        "table",
-        {
-            "exact_map": e.map(exact),
-            "table_map": e.map(tabled),
-            "same_labels": same.mean(),
-        },
-    )
+    scores = {"exact_map": e.map(exact), "table_map": e.map(tabled)}
+    report("table", scores | {"same_labels": same.mean()})
 
 
 @_with_options
@@ -238,9 +225,8 @@ def routes(e: Experiment) -> None:
     def liblinear(flags: Array, max_iter: int) -> float:
         started = time.perf_counter()
         with warnings.catch_warnings(action="ignore"):
-            LinearSVC(loss="hinge", tol=0.1, max_iter=max_iter).fit(
-                x, flags > 0
-            )  # Its own default.
+            # The tolerance is LIBLINEAR's own default.
+            LinearSVC(loss="hinge", tol=0.1, max_iter=max_iter).fit(x, flags > 0)
         return time.perf_counter() - started
 
     with akic.using_threads(1), threadpool_limits(1):
@@ -251,15 +237,8 @@ def routes(e: Experiment) -> None:
             for flags in e.train.labels.T[:_LIBLINEAR_CLASSES]
         ]
     scaled = np.mean(each) * len(e.train.classes)
-    report(
-        "routes",
-        {
-            "kernel_map": e.map(kernel),
-            "linear_map": e.map(linear),
-            "linear_seconds": seconds,
-            "liblinear_seconds": scaled,
-        },
-    )
+    scores = {"kernel_map": e.map(kernel), "linear_map": e.map(linear)}
+    report("routes", scores | {"linear_seconds": seconds, "liblinear_seconds": scaled})
 
 
 if __name__ == "__main__":

@@ -60,12 +60,9 @@ def in_type(stacks: Array, name: str) -> Array:
     if name.endswith("gaps"):
         values[:, :5, :9], values[:, 20, 20] = np.nan, 1e9
     dtype = np.dtype(name.split()[0])
-    return np.asarray(
-        values
-        if dtype.kind == "f"
-        else values.clip(0 if dtype.kind == "u" else None, np.iinfo(dtype).max).round(),
-        dtype,
-    )
+    if dtype.kind != "f":
+        values = values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max).round()
+    return np.asarray(values, dtype)
 
 
 def write_stack(stem: Path, values: Array, layout: str) -> ImageLike:
@@ -139,10 +136,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stacks, labels = draw_stacks(count, options.side, bands, options.seed, options.strength)
             images, started = list(in_type(stacks, "uint16")), time.process_time()
             score = accuracy(images, labels, train, **chosen)
-            print(
-                f"{bands:4} bands  {time.process_time() - started:6.1f} s  {score:5.1f}%",
-                flush=True,
-            )
+            seconds = time.process_time() - started
+            print(f"{bands:4} bands  {seconds:6.1f} s  {score:5.1f}%", flush=True)
         return
     stacks, labels = draw_stacks(count, options.side, 5, options.seed, options.strength)
     # Layouts decide only how values are read, so each is paired with one type in turn.
@@ -155,10 +150,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with tempfile.TemporaryDirectory() as folder:
             files = [write_stack(Path(folder, str(i)), own, layout) for i, own in enumerate(values)]
             together = accuracy(files, labels, train, **chosen)
-        print(
-            f"{layout:16} {name:18} five bands {together:5.1f}%  alone {alone[name]:5.1f}%",
-            flush=True,
-        )
+        scores = f"five bands {together:5.1f}%  alone {alone[name]:5.1f}%"
+        print(f"{layout:16} {name:18} {scores}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,30 +23,16 @@ from bench.measuring import print_table, run_akic
 
 def _python(rounds: int, *arguments: object) -> float:
     command = [sys.executable, *map(str, arguments)]
-    return time_in_turn(
-        [lambda: subprocess.run(command, check=True, capture_output=True)], 0, rounds
-    )[0].median
+    run = partial(subprocess.run, command, check=True, capture_output=True)
+    return time_in_turn([run], 0, rounds)[0].median
 
 
 def _longest_stop(data: Path, folder: Path, duration: float, rounds: int) -> float:
     """Interrupt fresh runs at even moments of their length."""
-    waits = [0.0]
+    waits, train = [], [sys.executable, "-m", "akic", "train", data, "--preset", "fast"]
     for i in range(rounds):
-        command = [
-            sys.executable,
-            "-m",
-            "akic",
-            "train",
-            data,
-            "-o",
-            folder / "x.npz",
-            "--preset",
-            "fast",
-            "--cache",
-            folder / f"stop-{i}",
-        ]
         with subprocess.Popen(
-            command,
+            [*train, "-o", folder / "x.npz", "--cache", folder / f"stop-{i}"],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -68,34 +55,24 @@ def measurements(data: Path, folder: Path, *, quick: bool = False) -> Iterator[t
     yield "`akic check`", run_akic("check", data, "-q").seconds
     for threads in (2,) if quick else (1, 2):
         options = "--threads", threads, "--cache", folder / f"cache-{threads}", "-q"
-        yield (
-            f"`akic train --threads {threads}`",
-            run_akic("train", data, "-o", model, *options).seconds,
-        )
-        scoring = "--include-training", "--threads", threads, "-q"
-        yield (
-            f"`akic evaluate --threads {threads}`",
-            run_akic("evaluate", model, data, *scoring).seconds,
-        )
-    yield (
-        "`akic train` again, with another fusion",
-        run_akic("train", data, "-o", model, "--fusion", "late", *options).seconds,
-    )
+        train = partial(run_akic, "train", data, "-o", model, *options)
+        evaluate = "evaluate", model, data, "--include-training", "--threads", threads, "-q"
+        yield f"`akic train --threads {threads}`", train().seconds
+        yield f"`akic evaluate --threads {threads}`", run_akic(*evaluate).seconds
+    yield "`akic train` again, with another fusion", train("--fusion", "late").seconds
     for name, file in (("one image", image), ("32 x 32 pixels", small), ("24 megapixels", large)):
         yield f"`akic predict`, {name}", _python(rounds, "-m", "akic", "predict", model, file)
     yield "`akic index`", run_akic("index", data, "-o", index, *options).seconds
     yield "`akic search`", _python(rounds, "-m", "akic", "search", index, image)
-    fast = run_akic("train", data, "-o", model, "--preset", "fast", *options).seconds
+    fast = train("--preset", "fast").seconds
     yield "`akic train --preset fast`", fast
     yield f"Ctrl-C to exit, the longest of {rounds}", _longest_stop(data, folder, fast, rounds)
 
 
 def main(data: Path) -> None:
     with TemporaryDirectory() as folder:
-        print_table(
-            ["What", "Seconds"],
-            ((name, f"{seconds:.2f}") for name, seconds in measurements(data, Path(folder))),
-        )
+        rows = ((name, f"{seconds:.2f}") for name, seconds in measurements(data, Path(folder)))
+        print_table(["What", "Seconds"], rows)
 
 
 if __name__ == "__main__":

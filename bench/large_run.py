@@ -7,33 +7,29 @@ The images are crops of VOC 2007's trainval objects, with random margins, labell
 
 import json
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 from PIL import Image
 
 from bench.measuring import report, run_akic
+from bench.objects import objects_in
 
 _SIDE = 128
 
 
 def _cut(voc: Path, name: str, folder: Path, numbers: range) -> None:
     image, rng = Image.open(voc / "JPEGImages" / f"{name}.jpg"), np.random.default_rng(int(name))
-    objects = ElementTree.parse(voc / "Annotations" / f"{name}.xml").findall("object")
+    objects = list(objects_in(voc, name))
     for number in numbers:
-        item = objects[rng.integers(len(objects))]
-        box = np.array(
-            [int(item.findtext(f"bndbox/{k}", "0")) for k in ("xmin", "ymin", "xmax", "ymax")]
-        )
+        item, corners = objects[rng.integers(len(objects))]
+        box = np.array(corners)
         margins = rng.uniform(0, 0.25, 4) * np.tile(box[2:] - box[:2], 2) * [-1, -1, 1, 1]
         target = folder / item.findtext("name", "") / f"{number}.jpg"
         target.parent.mkdir(parents=True, exist_ok=True)
         area = np.clip(box + margins, 0, np.tile(image.size, 2))
-        image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, tuple(area)).save(
-            target, quality=90
-        )
+        crop = image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, tuple(area))
+        crop.save(target, quality=90)
 
 
 def main(voc: Path, work: Path, counts: list[int]) -> None:
@@ -41,23 +37,11 @@ def main(voc: Path, work: Path, counts: list[int]) -> None:
     results = {}
     for count in counts:
         folder = work / f"crops-{count}"
-        with ThreadPoolExecutor() as pool:
-            jobs = [
-                pool.submit(_cut, voc, name, folder, range(i, count, len(names)))
-                for i, name in enumerate(names[:count])
-            ]
-        for job in jobs:
-            job.result()
+        for i, name in enumerate(names[:count]):
+            _cut(voc, name, folder, range(i, count, len(names)))
         options = "--preset", "fast", "--route", "linear", "--memory", "4G", "--json"
-        run = run_akic(
-            "train",
-            folder,
-            "-o",
-            work / f"{count}.npz",
-            "--cache",
-            work / f"cache-{count}",
-            *options,
-        )
+        files = "-o", work / f"{count}.npz", "--cache", work / f"cache-{count}"
+        run = run_akic("train", folder, *files, *options)
         results[str(count)] = {
             "seconds": round(run.seconds),
             "processor_seconds": round(run.processor_seconds),

@@ -34,12 +34,8 @@ def run_akic(*arguments: object) -> Run:
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Run(
-        output,
-        time.perf_counter() - started,
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss * 1024,
-    )
+    busy = usage.ru_utime + usage.ru_stime
+    return Run(output, time.perf_counter() - started, busy, usage.ru_maxrss * 1024)
 
 
 def report(name: str, result: dict[str, Any]) -> None:

@@ -47,9 +47,8 @@ def unknown_gain(seed: int) -> Split:
     """Eight classes in six dimensions, with each sample multiplied by its own random gain."""
     rng = np.random.default_rng(seed)
     y = np.arange(1080) % 8
-    x = (rng.normal(size=(8, 6))[y] + 0.3 * rng.normal(size=(len(y), 6))) * rng.lognormal(
-        size=(len(y), 1)
-    )
+    x = rng.normal(size=(8, 6))[y] + 0.3 * rng.normal(size=(len(y), 6))
+    x *= rng.lognormal(size=(len(y), 1))
     return x[:80], x[80:], y[:80], y[80:]
 
 

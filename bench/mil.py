@@ -18,11 +18,7 @@ from typing import Any
 import click
 import numpy as np
 from sklearn.mixture import GaussianMixture
-from sklearn.model_selection import (
-    PredefinedSplit,
-    StratifiedKFold,
-    cross_val_predict,
-)
+from sklearn.model_selection import PredefinedSplit, StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import akic
@@ -143,15 +139,8 @@ def speed(data: Path, instances: int) -> None:
         crops = islice(_crops(images), instances // 4)
         rows = np.vstack([PixelMixture(side=24).rows(crop) for crop in crops])
         growth = {str(n): _clustering(rows[:n]) for n in (instances // 2, instances, 2 * instances)}
-    report(
-        "mil-speed",
-        {
-            "bag_ms": 1e3 * ours,
-            "scikit_learn_ms": 1e3 * peer,
-            "ratio": peer / ours,
-            "clustering": growth,
-        },
-    )
+    times = {"bag_ms": 1e3 * ours, "scikit_learn_ms": 1e3 * peer, "ratio": peer / ours}
+    report("mil-speed", times | {"clustering": growth})
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ OUT/test from its test images.
 
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -17,19 +18,21 @@ _PER_CLASS, _LEAST_PER_CLASS, _LEAST_SIDE, _SIDE = 30, 15, 40, 200
 Box = tuple[str, tuple[int, ...]]
 
 
+def objects_in(voc: Path, name: str) -> Iterator[tuple[ElementTree.Element, tuple[int, ...]]]:
+    """Yield each annotated object of an image, with its left, top, right and bottom."""
+    for item in ElementTree.parse(voc / "Annotations" / f"{name}.xml").findall("object"):
+        sides = (item.findtext(f"bndbox/{side}", "0") for side in ("xmin", "ymin", "xmax", "ymax"))
+        yield item, tuple(map(int, sides))
+
+
 def _boxes(voc: Path, split: str) -> dict[str, list[Box]]:
     """Return each class's clear, whole objects, at most one from any image."""
     found = defaultdict(list)
     for name in (voc / "ImageSets/Main" / f"{split}.txt").read_text().split():
         own = {}
-        for item in ElementTree.parse(voc / "Annotations" / f"{name}.xml").findall("object"):
-            box = tuple(
-                int(item.findtext(f"bndbox/{k}", "0")) for k in ("xmin", "ymin", "xmax", "ymax")
-            )
-            if (
-                item.findtext("difficult") == "0"
-                and min(box[2] - box[0], box[3] - box[1]) >= _LEAST_SIDE
-            ):
+        for item, box in objects_in(voc, name):
+            side = min(box[2] - box[0], box[3] - box[1])
+            if item.findtext("difficult") == "0" and side >= _LEAST_SIDE:
                 own[f"{item.findtext('name')}-{item.findtext('pose')}"] = name, box
         for kind, box in own.items():
             found[kind].append(box)

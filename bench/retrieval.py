@@ -4,6 +4,7 @@ python -m bench.retrieval rounds DATA [PLOT.svg]
 python -m bench.retrieval speed [ROWS]
 """
 
+import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -33,11 +34,8 @@ def one_search(
     for count in (_FIRST, *[_ASKED] * _ROUNDS, 0):
         ranking = search.ranking()
         hits = relevant[ranking[ranking != query]]
-        yield (
-            hits[:20].mean(),
-            hits[:40].mean(),
-            akic.metrics.average_precision(hits, -np.arange(len(hits))),
-        )
+        average = akic.metrics.average_precision(hits, -np.arange(len(hits)))
+        yield hits[:20].mean(), hits[:40].mean(), average
         search.tell({row: relevant[row] for row in search.ask(count)})
 
 
@@ -88,11 +86,8 @@ def rounds(data: Path, plot: Path | None) -> None:
 def _with_svc(vectors: Floats, marks: dict[int, bool], gamma: float) -> tuple[Array, ...]:
     """It only takes the most uncertain, and is spared the work of spreading them out."""
     rows = sorted(marks)
-    scores = (
-        SVC(C=100, gamma=gamma)
-        .fit(vectors[rows], [marks[r] for r in rows])
-        .decision_function(vectors)
-    )
+    svc = SVC(C=100, gamma=gamma).fit(vectors[rows], [marks[row] for row in rows])
+    scores = svc.decision_function(vectors)
     return scores, np.argsort(-scores), np.argpartition(np.abs(scores), _ASKED)[:_ASKED]
 
 
@@ -100,14 +95,11 @@ def _with_svc(vectors: Floats, marks: dict[int, bool], gamma: float) -> tuple[Ar
 @click.argument("count", type=int, default=1_000_000)
 def speed(count: int) -> None:
     """Time round 4 (train, rank all, choose) on noisy copies of 100 centres in 64 dimensions."""
-    import tracemalloc
-
     rng, result = np.random.default_rng(0), {}
     for n in (count // 10, count):
         labels = rng.integers(100, size=n)
-        vectors = rng.standard_normal((100, 64), np.float32)[labels] + 1.5 * rng.standard_normal(
-            (n, 64), np.float32
-        )
+        vectors = rng.standard_normal((100, 64), np.float32)[labels]
+        vectors += 1.5 * rng.standard_normal((n, 64), np.float32)
         index = Index.from_vectors(vectors)
         search = FeedbackSearch(index, 0)
         for asked in (_FIRST, *[_ASKED] * _ROUNDS):

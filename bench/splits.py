@@ -26,21 +26,16 @@ def random_splits(
     dataset = dataset.subset(sorted(np.unique(keys, return_index=True)[1]))
     for seed in range(count):
         rng = np.random.default_rng(seed)
-        train = np.concatenate(
-            [rng.permutation(np.flatnonzero(own > 0))[:per_class] for own in dataset.labels.T]
-        )
-        yield (
-            dataset.subset(sorted(train)),
-            dataset.subset(np.setdiff1d(np.arange(len(dataset)), train)),
-        )
+        drawn = [rng.permutation(np.flatnonzero(own > 0))[:per_class] for own in dataset.labels.T]
+        train = np.sort(np.concatenate(drawn))
+        yield dataset.subset(train), dataset.subset(np.delete(np.arange(len(dataset)), train))
 
 
 def main(folder: Path, preset: str, per_class: int, count: int = 5) -> None:
     accuracies, chosen = [], {"recipe" if preset.endswith(".toml") else "preset": preset}
     for train, test in random_splits(folder, per_class, count):
         predicted = akic.ImageClassifier(**chosen).fit(train).predict(test)
-        truth = np.array(test.classes)[test.labels.argmax(axis=1)]
-        accuracies.append(round(100 * akic.metrics.balanced_accuracy(truth, predicted), 2))
+        accuracies.append(round(100 * akic.metrics.balanced_accuracy(test.y, predicted), 2))
     result = {"mean_class_accuracy": round(np.mean(accuracies), 2), "splits": accuracies}
     report(f"{folder.name}-{Path(preset).stem}", result)
 

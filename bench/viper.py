@@ -15,11 +15,8 @@ import numpy as np
 import akic
 from akic import metric_learning as ml
 from akic._arrays import Array
-from akic._runtime import Runtime, batches
+from akic._runtime import Runtime
 from akic.channels import Recipe
-from akic.io.store import open_store
-from akic.pipeline.fitting import fit_extractor
-from akic.pipeline.scan import readable, scan
 from bench.measuring import print_table, save_chart
 
 _LEARNERS = {
@@ -35,14 +32,8 @@ _LEARNERS = {
 
 def encoded(recipe: Recipe, images: list[Array], training: Array) -> list[Array]:
     """Return each channel's vectors, with the same variance among the training images."""
-    runtime, known = Runtime(), [images[i] for i in training]
-    with open_store(None) as store:
-        extractor = fit_extractor(
-            recipe, readable(known, scan(known, runtime)), {}, 0, store, runtime
-        )
-    parts = runtime.stream(
-        lambda part: extractor.encode(images[part], {}), batches(len(images), 64)
-    )
+    encoder = akic.ImageEncoder(recipe=recipe).fit([images[i] for i in training])
+    parts = encoder.model_.batches(images, Runtime())
     channels = [np.vstack(own, dtype=np.float32) for own in zip(*parts, strict=True)]
     return [rows / np.sqrt(rows[training].var(axis=0).sum()) for rows in channels]
 
@@ -65,17 +56,14 @@ def one_split(images: list[Array], blocks: Array, known: Array) -> Iterator[tupl
         yield name, distances(learner, full[:, :34], training, people)
     yield "XQDA, no PCA", distances(ml.XQDA(), full, training, people)
     channels = np.hstack(encoded(ml.person_recipe(), images, training))
-    yield (
-        "XQDA, person recipe",
-        distances(ml.XQDA(ridge=0.1), reduced(channels, training, len(training)), training, people),
-    )
+    person = reduced(channels, training, len(training))
+    yield "XQDA, person recipe", distances(ml.XQDA(ridge=0.1), person, training, people)
 
 
 def _pairs(matrix: Array, people: Array) -> tuple[Array, Array]:
     """Return whether each pair is the same, and its score: every match, and as many others."""
-    return np.repeat([True, False], len(people)), -np.r_[
-        matrix[people, people], matrix[people, np.roll(people, 1)]
-    ]
+    apart = np.r_[matrix[people, people], matrix[people, np.roll(people, 1)]]
+    return np.repeat([True, False], len(people)), -apart
 
 
 def _accuracy(same: Array, scores: Array) -> float:
@@ -89,23 +77,13 @@ def _accuracy(same: Array, scores: Array) -> float:
 
 
 def _measures(matrix: Array, people: Array) -> Array:
-    pairs = _pairs(matrix, people)
-    verification = (
-        akic.metrics.roc_auc(*pairs),
-        akic.metrics.equal_error_rate(*pairs),
-        _accuracy(*pairs),
-    )
-    return np.r_[
-        verification, akic.metrics.cumulative_match(matrix[np.ix_(people, people)], people, people)
-    ]
+    pairs, own = _pairs(matrix, people), matrix[np.ix_(people, people)]
+    measures = akic.metrics.roc_auc, akic.metrics.equal_error_rate, _accuracy
+    return np.r_[[f(*pairs) for f in measures], akic.metrics.cumulative_match(own, people, people)]
 
 
 def main(root: Path, splits: int = 10, plots: Path | None = None) -> None:
-    images = [
-        akic.read_image(p)
-        for camera in ("cam_a", "cam_b")
-        for p in sorted((root / camera).iterdir())
-    ]
+    images = [akic.read_image(path) for path in sorted(root.glob("cam_[ab]/*"))]
     blocks = np.array([akic.features.block_histograms(image) for image in images])
     results, pooled = defaultdict(list), defaultdict(list)
     for seed in range(splits):
@@ -127,16 +105,9 @@ def main(root: Path, splits: int = 10, plots: Path | None = None) -> None:
         ranks = {name: (np.arange(len(means[name][3:53])) + 1, means[name][3:53]) for name in shown}
         save_chart(plots / "viper-cmc.svg", ranks, xlabel="rank", ylabel="matched, %")
         curves = {name: akic.metrics.roc_curve(*np.hstack(pooled[name])) for name in shown}
-        save_chart(
-            plots / "viper-roc.svg",
-            curves,
-            xlabel="false positive rate",
-            ylabel="true positive rate",
-        )
+        axes = {"xlabel": "false positive rate", "ylabel": "true positive rate"}
+        save_chart(plots / "viper-roc.svg", curves, **axes)
 
 
 if __name__ == "__main__":
-    main(
-        Path(sys.argv[1]),
-        *(kind(text) for kind, text in zip((int, Path), sys.argv[2:], strict=False)),
-    )
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:3]), *map(Path, sys.argv[3:]))

@@ -186,26 +186,17 @@ def main(
         l1(), svm()
         faiss, twenty_svms = time_in_turn([l1, svm], 0, rounds=1)
     ours, peers, original = (timing.median / len(paths) for timing in timings)
-    pairs = (
-        (_TRAINING**2 / 2 + _TRAINING * _TEST)
-        * sum(map(len, encode(paths[0])))
-        / np.prod(sizes.matrix)
-    )
+    width = sum(map(len, encode(paths[0])))
+    blocks = (_TRAINING**2 / 2 + _TRAINING * _TEST) * width / np.prod(sizes.matrix)
     # The weight search and the three folds of held-out scores, relative to one set of SVMs.
     svms = twenty_svms.median * (1 + 3 * 4 / 9 + 3 * len(extractor.channels) / 9)
     parts = {
         "encoding": peers * (_TRAINING + _TEST),
-        "distances": faiss.median * pairs,
+        "distances": faiss.median * blocks,
         "svms": svms,
     }
     result = {
-        "seconds_per_image": dict(
-            zip(
-                ("akic", "peers", "vlfeat"),
-                (round(t.median / len(paths), 4) for t in timings),
-                strict=True,
-            )
-        ),
+        "seconds_per_image": {"akic": ours, "peers": peers, "vlfeat": original},
         "cosine_with_peers": round(agreement, 3),
         "peers_seconds_on_two_cores": {name: round(seconds / 2) for name, seconds in parts.items()},
         "vlfeat_seconds_on_two_cores": round(original * (_TRAINING + _TEST) / 2),
