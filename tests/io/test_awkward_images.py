@@ -176,7 +176,7 @@ def test_a_file_that_cannot_fit_is_refused_alone(monkeypatch):
     monkeypatch.setattr(_memory, "free_memory", lambda: 100_000)
     files = [saved(Image.new("RGB", (side, side)), "BMP") for side in (20, 400)]
     small, large = scan(files, Runtime())
-    assert small.size == (20, 20) and small.memory > 0 and "needs 1 MB of memory" in str(large)
+    assert small.size == (20, 20) and small.memory > 0 and "needs 640 KB of memory" in str(large)
 
 
 @pytest.mark.parametrize("held", [0, 10**6])
