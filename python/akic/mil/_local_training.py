@@ -1,5 +1,6 @@
 """Training the classifier of images whose label a small part decides."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -61,7 +62,7 @@ def local_recipe(preset: LocalPreset = "default") -> Recipe:
 
 
 def _patches(pixels: float) -> int:
-    return round(_PATCHES * max(1, pixels / _USUAL_PIXELS) ** 0.5)
+    return round(_PATCHES * math.sqrt(max(1, pixels / _USUAL_PIXELS)))
 
 
 def local_cost(job: Job, workers: int) -> Cost:
