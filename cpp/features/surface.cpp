@@ -16,6 +16,7 @@ constexpr int kResponses = 16, kTones = 4;  // The last few responses are of ton
 constexpr int kBandLevels[] = {0, 2};       // Of a band's pyramid, which starts at half the size.
 constexpr float kDarkest = 0.03f, kFaintest = 0.005f;  // Added before logarithms.
 constexpr float kBlur = 0.70710678f;
+constexpr Index kMediansAlong = 5;
 
 using Responses = std::array<Floats, kResponses>;
 
@@ -113,21 +114,40 @@ Plane logarithm(const Plane& values) {
   return out;
 }
 
+// The median tone in a window round each place, at a few places to a window. Where one window
+// covers the grid, there is only one.
+Plane usual_tones(const Plane& cells, const CellLine& down, const CellLine& across) {
+  const bool single = down.window == down.count && across.window == across.count;
+  const auto thinned = [&](const CellLine& line) {
+    const Index step = single ? 1 : std::max<Index>(1, line.window / kMediansAlong);
+    return CellLine{line.count / step, line.window / step};
+  };
+  const CellLine y = thinned(down), x = thinned(across);
+  const Plane tones = resized({cells}, y.count, x.count);
+  Plane out(single ? 1 : y.count, single ? 1 : x.count), part;
+  for (Index i = 0; i < out.size(); ++i) {
+    const auto first = [](Index at, const CellLine& line) {
+      return std::clamp<Index>(at - line.window / 2, 0, line.count - line.window);
+    };
+    part = tones.block(first(i / out.cols(), y), first(i % out.cols(), x), y.window, x.window);
+    float *begin = part.data(), *middle = begin + part.size() / 2;
+    std::nth_element(begin, middle, begin + part.size());
+    out(i) = part.size() % 2 ? *middle : (*middle + *std::max_element(begin, middle)) / 2;
+  }
+  return out;
+}
+
 // The levels of a plane down to that of the cells, and one more that is only smoother.
 class Levels {
  public:
-  Levels(const Plane& plane, int count) {
+  Levels(const Plane& plane, int count, const CellLine& down, const CellLine& across) {
     add(plane, kBlur);
     while (int(planes_.size()) < count) {
       const Plane& last = planes_.back();
       add(resized({last}, last.rows() / 2, last.cols() / 2), kBlur);
     }
     add(planes_.back(), 2 * kBlur);
-    std::vector<float> sorted(tones().data(), tones().data() + tones().size());
-    const auto middle = sorted.begin() + sorted.size() / 2;
-    std::nth_element(sorted.begin(), middle, sorted.end());
-    usual_ =
-        sorted.size() % 2 ? *middle : (*middle + *std::max_element(sorted.begin(), middle)) / 2;
+    usual_ = usual_tones(planes_[count - 1], down, across);
   }
 
   Eigen::Map<const Vector<float>> tones() const {
@@ -142,9 +162,9 @@ class Levels {
     const auto enlarged = [&](std::size_t other) {
       return resized({planes_[std::min(other, planes_.size() - 1)]}, plane.rows(), plane.cols());
     };
-    const Plane far = level + 4 < planes_.size()
-                          ? enlarged(level + 4)
-                          : Plane::Constant(plane.rows(), plane.cols(), usual_);
+    const Plane far = level + 4 < planes_.size() ? enlarged(level + 4)
+                      : usual_.size() > 1 ? resized({usual_}, plane.rows(), plane.cols())
+                                          : Plane::Constant(plane.rows(), plane.cols(), usual_(0));
     const Index cell = plane.rows() / planes_.back().rows();
     cell_responses<first, means>(plane, enlarged(level + 2), far, cell, out);
   }
@@ -157,11 +177,11 @@ class Levels {
   }
 
   std::vector<Plane> planes_;
-  float usual_;
+  Plane usual_;
 };
 
-float nearness(Index i, Index count) {
-  return std::exp2(-float(std::min<Index>({i, count - 1 - i, 20})));
+float nearness(Index i, const CellLine& line) {
+  return std::exp2(-float(std::min<Index>({line.place(i), line.window - 1 - line.place(i), 20})));
 }
 
 }  // namespace
@@ -171,7 +191,9 @@ Index surface_dimension(int bands) {
   return (2 * kLevels + 1) * kResponses + 4 + (bands > 1 ? bands * of_band : 0);
 }
 
-void surface_cells(const Image& image, Index rows, Index columns, Out<float> out) {
+void surface_cells(const Image& image, const CellLine& down, const CellLine& across,
+                   Out<float> out) {
+  const Index rows = down.count, columns = across.count;
   require(rows > 0 && columns > 0 && out.rows() == rows * columns &&
               out.cols() == surface_dimension(image.channels),
           "the output must have a descriptor for each cell");
@@ -180,7 +202,7 @@ void surface_cells(const Image& image, Index rows, Index columns, Out<float> out
   Index filled = 0;
   const auto next = [&](Index count) { return out.middleCols((filled += count) - count, count); };
 
-  const Levels grey(logarithm(resized({grey_of(image)}, height, width)), kLevels);
+  const Levels grey(logarithm(resized({grey_of(image)}, height, width)), kLevels, down, across);
   for (int level = 0; level < kLevels; ++level) grey.respond<0, true>(level, next(2 * kResponses));
   grey.respond<0, false>(kLevels, next(kResponses));
   out.col(responses) = grey.tones();
@@ -190,7 +212,7 @@ void surface_cells(const Image& image, Index rows, Index columns, Out<float> out
     Plane own(height / 2, width / 2);
     for (Index b = 0; b < bands; ++b) {
       for (Index i = 0; i < own.size(); ++i) own(i) = logarithms(i * bands + b) - together(i);
-      const Levels band(own, kLevels - 1);
+      const Levels band(own, kLevels - 1, down, across);
       for (const int level : kBandLevels)
         band.respond<kResponses - kTones, false>(level, next(kTones));
       out.col(responses + 1 + b) = band.tones();
@@ -198,7 +220,7 @@ void surface_cells(const Image& image, Index rows, Index columns, Out<float> out
   }
   for (Index i = 0; i < out.rows(); ++i) {
     out.row(i).head(responses) = (out.row(i).head(responses).array() + kFaintest).log();
-    const float x = nearness(i % columns, columns), y = nearness(i / columns, rows);
+    const float x = nearness(i % columns, across), y = nearness(i / columns, down);
     out.row(i).tail<3>() << x, y, std::max(x, y);
   }
 }

@@ -17,10 +17,22 @@
 
 namespace akic {
 
+// The cells along one axis: `count` in all, and `window` in each part that is judged as an image of
+// its own. A cell is then compared with the median tone of the window that is centred on it.
+struct CellLine {
+  Index count, window;
+
+  // In a window. Where there are many, cells take the places inside its rim by turns.
+  Index place(Index i) const {
+    return window == count || window < 3 ? i % window : 1 + i % (window - 2);
+  }
+};
+
 Index surface_dimension(int bands);
 
-// Each of rows x columns cells, which are resampled to 16 pixels a side, gets a row of `out`: the
+// Each cell, which is resampled to 16 pixels a side, gets a row of `out`: the
 // logarithms of its responses, its tones, and how near it is to the image's edges.
-void surface_cells(const Image& image, Index rows, Index columns, Out<float> out);
+void surface_cells(const Image& image, const CellLine& down, const CellLine& across,
+                   Out<float> out);
 
 }  // namespace akic

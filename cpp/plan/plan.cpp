@@ -43,15 +43,32 @@ std::unique_ptr<Plan::Scratch> Plan::borrow() {
   return scratch;
 }
 
+void Plan::give_back(std::unique_ptr<Scratch> scratch) {
+  const std::lock_guard guard(lock_);
+  idle_.push_back(std::move(scratch));
+}
+
+void Plan::assign(const Pool& pool, const Tile& tile, const std::int32_t* cells, Scratch& scratch) {
+  const Index count = tile.rows.rows();
+  const Index width = pool.weighting ? pool.weighting->width() : tile.rows.cols();
+  require(pool.vocabulary->dimension == width, "descriptors must have the vocabulary's dimension");
+  if (pool.weighting) {
+    Eigen::Map<Matrix<float>> rows = scratch.weighted.room(count, width);
+    Vector<float> weights = Eigen::Map<const Vector<float>>(tile.weights, count);
+    pool.weighting->apply(tile.rows, scratch.weighting, rows, weights);
+    scratch.assignment.load(rows, {cells, weights.data()});
+  } else {
+    scratch.assignment.load(tile.rows, {cells, tile.weights});
+  }
+  scratch.assignment.assign(*pool.vocabulary);
+}
+
 void Plan::sum(const Branch& branch, Pyramid& pyramid, const std::optional<Given>& given,
                Scratch& scratch, Poller poll) {
   const std::vector<Pool>& pools = branch.second;
   scratch.moments.resize(std::max(scratch.moments.size(), pools.size()));
   for (std::size_t p = 0; p < pools.size(); ++p) {
     const Vocabulary& vocabulary = *pools[p].vocabulary;
-    const Index width = branch.first->width(pyramid, given);
-    require(vocabulary.dimension == (pools[p].weighting ? pools[p].weighting->width() : width),
-            "descriptors must have the vocabulary's dimension");
     scratch.moments[p].reset(pools[p].cuts.size() * vocabulary.size(), vocabulary.dimension,
                              pools[p].outputs[0].encoding.order());
   }
@@ -60,16 +77,7 @@ void Plan::sum(const Branch& branch, Pyramid& pyramid, const std::optional<Given
     for (std::size_t p = 0; p < pools.size(); ++p) {
       std::int32_t cells[kTileRows];
       pools[p].cuts.containing(tile.x, tile.y, tile.rows.rows(), cells);
-      if (const auto& weighting = pools[p].weighting) {
-        Eigen::Map<Matrix<float>> rows =
-            scratch.weighted.room(tile.rows.rows(), weighting->width());
-        Vector<float> weights = Eigen::Map<const Vector<float>>(tile.weights, tile.rows.rows());
-        weighting->apply(tile.rows, scratch.weighting, rows, weights);
-        scratch.assignment.load(rows, {cells, weights.data()});
-      } else {
-        scratch.assignment.load(tile.rows, {cells, tile.weights});
-      }
-      scratch.assignment.assign(*pools[p].vocabulary);
+      assign(pools[p], tile, cells, scratch);
       scratch.moments[p].add(*pools[p].vocabulary, scratch.assignment);
     }
   });
@@ -112,8 +120,7 @@ void Plan::encode(const Image& image, const std::vector<std::optional<Given>>& g
       }
       ++moments;
     }
-    const std::lock_guard guard(lock_);
-    idle_.push_back(std::move(scratch));
+    give_back(std::move(scratch));
   });
 }
 

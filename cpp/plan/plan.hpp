@@ -6,7 +6,7 @@
 
 #include "encoding/encoding.hpp"
 #include "encoding/oddness.hpp"
-#include "plan/windows.hpp"
+#include "plan/window_sums.hpp"
 
 namespace akic {
 
@@ -43,8 +43,7 @@ class Plan {
   void encode(const Image& image, const std::vector<std::optional<Given>>& given,
               std::vector<Out<std::uint8_t>>& outputs, Index row, const Workers& workers);
 
-  // The same for overlapping windows of an image, row by row. All sources must be on a grid, and no
-  // pool may have a weighting.
+  // The same for overlapping windows of an image, row by row. No source's descriptors may be given.
   void encode_windows(const Image& image, const Windows& down, const Windows& across,
                       std::vector<Out<std::uint8_t>>& outputs, const Workers& workers);
 
@@ -53,11 +52,15 @@ class Plan {
     Source::Scratch source;
     Assignment assignment;
     std::vector<Moments> moments;
+    std::vector<WindowSums> windows;
     OddWeighting::Scratch weighting;
     Buffer<float> weighted, vector;
   };
 
   std::unique_ptr<Scratch> borrow();
+  void give_back(std::unique_ptr<Scratch> scratch);
+  static void assign(const Pool& pool, const Tile& tile, const std::int32_t* cells,
+                     Scratch& scratch);
   static void sum(const Branch& branch, Pyramid& pyramid, const std::optional<Given>& given,
                   Scratch& scratch, Poller poll);
   static void finish(const Output& output, const Moments& moments, Buffer<float>& buffer,

@@ -1,7 +1,6 @@
 #include "plan/source.hpp"
 
 #include "features/pose.hpp"
-#include "features/surface.hpp"
 
 namespace akic {
 namespace {
@@ -61,19 +60,19 @@ class Source::Stream final : public GridOutput {
     reduce_taken();
   }
 
-  void cover(const SurfaceSampling& sampling, const Image& image) {
-    const Index height = image.height(), width = image.width();
-    const Index rows = sampling.cells_along(height), columns = sampling.cells_along(width);
-    Matrix<float> descriptors(rows * columns, raw_width_), frames(rows * columns, 3);
-    surface_cells(image, rows, columns, descriptors);
-    Vector<float> weights(rows * columns);
-    const auto centre = [](Index i, Index count, Index side) {
-      return float((double(i) + 0.5) * (double(side) / double(count)) - 0.5);
+  void cover(const SurfaceSampling& sampling, const Image& image, const CellLine& down,
+             const CellLine& across) {
+    const Index height = image.height(), width = image.width(), count = down.count * across.count;
+    Matrix<float> descriptors(count, raw_width_), frames(count, 3);
+    surface_cells(image, down, across, descriptors);
+    Vector<float> weights(count);
+    const auto centre = [](Index i, Index cells, Index side) {
+      return float((double(i) + 0.5) * (double(side) / double(cells)) - 0.5);
     };
-    for (Index i = 0; i < frames.rows(); ++i) {
-      frames.row(i) << centre(i % columns, columns, width), centre(i / columns, rows, height), 1;
-      const bool inside = (i + 1) % columns > 1 && (i / columns + 1) % rows > 1;
-      weights[i] = inside ? 1 : sampling.rim;
+    for (Index i = 0; i < count; ++i) {
+      const Index y = down.place(i / across.count), x = across.place(i % across.count);
+      frames.row(i) << centre(x, across.window, width), centre(y, down.window, height), 1;
+      weights[i] = (x + 1) % across.window > 1 && (y + 1) % down.window > 1 ? 1 : sampling.rim;
     }
     const Vector<float> none;
     pass_on({descriptors, frames, none, none}, height, width, weights.data());
@@ -216,12 +215,20 @@ void Source::run(Pyramid& pyramid, const std::optional<Given>& given, Scratch& s
   if (dense_ && !given) {
     return run(pyramid, dense_->lattices(pyramid.height(1), pyramid.width(1)), scratch, consume);
   }
-  Stream stream(*this, raw_width(pyramid, given), scratch, consume);
-  if (given) {
-    stream.pass_on(*given, pyramid.height(1), pyramid.width(1));
-  } else {
-    stream.cover(*surface_, pyramid.level(surface_->view, 1));
+  if (surface_ && !given) {
+    const Index rows = surface_->cells_along(pyramid.height(1));
+    const Index columns = surface_->cells_along(pyramid.width(1));
+    return run(pyramid, {rows, rows}, {columns, columns}, scratch, consume);
   }
+  Stream stream(*this, raw_width(pyramid, given), scratch, consume);
+  stream.pass_on(*given, pyramid.height(1), pyramid.width(1));
+  stream.hand_on();
+}
+
+void Source::run(Pyramid& pyramid, const CellLine& down, const CellLine& across, Scratch& scratch,
+                 const std::function<void(const Tile&)>& consume) const {
+  Stream stream(*this, raw_width(pyramid, std::nullopt), scratch, consume);
+  stream.cover(surface_.value(), pyramid.level(surface_->view, 1), down, across);
   stream.hand_on();
 }
 

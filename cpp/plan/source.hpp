@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "features/descriptor.hpp"
+#include "features/surface.hpp"
 #include "plan/pyramid.hpp"
 #include "vocabulary/assignment.hpp"
 #include "vocabulary/projection.hpp"
@@ -92,10 +93,13 @@ class Source {
   void run(Pyramid& pyramid, const std::optional<Given>& given, Scratch& scratch,
            const std::function<void(const Tile&)>& consume) const;
 
-  // For a source on a grid, the same on any lattices. The rows come in order, row by row.
+  // The same on any lattices or, for a surface, any cells. The rows come in order, row by row.
   void run(Pyramid& pyramid, const std::vector<Lattice>& lattices, Scratch& scratch,
            const std::function<void(const Tile&)>& consume) const;
+  void run(Pyramid& pyramid, const CellLine& down, const CellLine& across, Scratch& scratch,
+           const std::function<void(const Tile&)>& consume) const;
   const std::optional<DenseSampling>& dense() const { return dense_; }
+  const std::optional<SurfaceSampling>& surface() const { return surface_; }
 
   // Keeps the rows with the `chosen` numbers, in that order, and their x, y and weight.
   void keep(Pyramid& pyramid, const std::optional<Given>& given, InVector<std::int64_t> chosen,

@@ -1,8 +1,10 @@
-// The moments of overlapping windows, from an image that is described and assigned only once.
+// Which descriptors each of an image's overlapping windows takes, so that it is described only
+// once.
 //
 // A window must not see what lies outside it, which may be another class. So on each level it takes
 // only the n x m descriptors of the image's grid that it holds whole, with the margin that they
-// read. Their weight makes up for their being fewer than in an image of the window's size.
+// read. Their weight makes up for their being fewer than in an image of the window's size. Of a
+// surface's cells, which are compared with their surroundings, it takes only the inner ones.
 //
 // A descriptor can be assigned only once if it has the same tags in every window. So the positions
 // that such an image has are repeated every n rows and m columns. Each window has all of them, and
@@ -10,7 +12,6 @@
 #pragma once
 
 #include "plan/source.hpp"
-#include "vocabulary/moments.hpp"
 
 namespace akic {
 
@@ -29,48 +30,24 @@ struct Holders {
   static constexpr Index kMostWindows = 255;
 };
 
-// A source's lattices on the whole image, and the windows down and across that hold each of their
-// descriptors.
-struct SharedLattices {
-  std::vector<Lattice> lattices;
-  std::vector<std::pair<Holders, Holders>> holders;
-
-  SharedLattices(const DenseSampling& sampling, const Pyramid& pyramid, const Windows& down,
-                 const Windows& across);
-};
-
-// All descriptors' shares in one vocabulary's words, from which a row of windows is summed at a
-// time.
-class WindowSums {
+// The descriptors that a source takes of the whole image. They must not be given ones.
+class SharedDescriptors {
  public:
-  WindowSums(const Vocabulary& vocabulary, Index cells, int order, const SharedLattices& shared);
+  SharedDescriptors(const Source& source, Pyramid& pyramid, const Windows& down,
+                    const Windows& across);
 
-  // Takes the next descriptors, which were loaded without cells.
-  void add(const Assignment& assignment, const std::int32_t* cells);
-  // Follows the last `add`.
-  void sort(Index window_rows);
-  // Fills the moments of each window of a row. `rows` has the descriptors, padded with zeros.
-  void sum(In<float> rows, Index window_row, std::vector<Moments>& windows);
+  void run(Source::Scratch& scratch, const std::function<void(const Tile&)>& consume) const;
+  // For each in turn, the windows down and across.
+  const std::vector<std::pair<Holders, Holders>>& holders() const { return holders_; }
 
  private:
-  struct Share {
-    std::uint32_t row;
-    float weight;
-    std::uint32_t word : 24, cell : 8;
-    Holders down, across;
-  };
+  void add_holders(const std::vector<Holders>& rows, const std::vector<Holders>& columns);
 
-  template <int order, int vectors>
-  void add_shares(const float* rows, std::span<const Share> shares, Index word, Index d);
-
-  const Vocabulary& vocabulary_;
-  const SharedLattices& shared_;
-  const Index cells_, size_;
-  const int order_;
-  Index added_ = 0, window_rows_ = 0, tallest_ = 0;
-  std::vector<Share> shares_, held_;
-  std::vector<Index> firsts_;      // In `shares_`, of each word and first row of windows.
-  Vector<float> masses_, powers_;  // Of one word, in each cell of each window of a row.
+  const Source& source_;
+  Pyramid& pyramid_;
+  std::vector<Lattice> lattices_;
+  CellLine down_{}, across_{};
+  std::vector<std::pair<Holders, Holders>> holders_;
 };
 
 }  // namespace akic

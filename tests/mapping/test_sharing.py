@@ -24,14 +24,14 @@ def test_windows_sum_just_the_descriptors_that_they_hold(rng):
         PLAIN,
         replace(PLAIN, name="vlad", encoder=Vlad(7, 2), dimensions=17),
         replace(PLAIN, name="counts", encoder=BagOfWords(3), dimensions=17),
-        Channel("flaws", Surface(), encoder=OddMoments(), dimensions=0, located=False),
+        replace(PLAIN, name="odd", encoder=OddMoments(1.0, 4), dimensions=9),
         replace(PLAIN, name="corners", sampler=HarrisLaplace(), vocabulary_sampler=Dense()),
     )
     scene = extractor.framing.load(texture("dots", rng, (90, 75)))
     ys, xs = np.array([0, 1, 13, 58]), np.array([0, 9, 10, 35])
     sharing = Sharing(extractor, 1, (32, 40))
     alone = [scene[y : y + 32, x : x + 40].copy() for y in ys for x in xs]
-    assert sharing.apart == [3, 4]
+    assert sharing.apart == [4]
     pairs = zip(sharing.vectors(scene, ys, xs), extractor.plan.encode(alone, 16, {}), strict=True)
     for found, expected in pairs:  # Rounding may send a descriptor to another word.
         np.testing.assert_allclose(found, expected, atol=2 if found.itemsize == 1 else 2e-3)
@@ -49,7 +49,7 @@ def test_a_window_has_the_places_and_regions_of_an_image_but_rolled(rng):
 @pytest.mark.parametrize("zoom", [1, 2])
 def test_a_window_sees_little_of_what_lies_round_it(rng, zoom):
     sift = Channel("sift", Sift(4), Dense(2, 2, 1.0, balance=1.0), Fisher(8))
-    flaws = Channel("flaws", Surface(), encoder=OddMoments(), dimensions=0, located=False)
+    flaws = Channel("flaws", Surface(4 * zoom), encoder=OddMoments(), dimensions=0, located=False)
     extractor = extractor_of(sift, flaws)
     sharing, inside, found = Sharing(extractor, zoom, (64, 64)), texture("dots", rng, (64, 64)), []
     for kind, own in ("across", inside), ("down", inside), ("down", texture("dots", rng, (64, 64))):
@@ -59,3 +59,15 @@ def test_a_window_sees_little_of_what_lies_round_it(rng, zoom):
         found.append(sharing.vectors(pixels, np.array([21 * zoom]), np.array([37 * zoom])))
     for one, elsewhere, another in zip(*found, strict=True):
         assert abs(one - 1.0 * elsewhere).sum() < 0.1 * abs(one - 1.0 * another).sum()
+
+
+def test_a_surface_is_judged_against_the_tone_of_its_own_window(rng):
+    extractor = extractor_of(
+        Channel("flaws", Surface(6, rim=0.02), encoder=OddMoments(), dimensions=0, located=False)
+    )
+    inside = texture("dots", rng, (72, 72))
+    scene = np.pad(inside, [(72, 72), (72, 72), (0, 0)], constant_values=30)
+    images = [extractor.framing.load(own) for own in (inside, scene)]
+    (found,) = Sharing(extractor, 1, (72, 72)).vectors(images[1], np.array([72]), np.array([72]))
+    alone, whole = extractor.plan.encode(images, 2, {})[0].astype(float)
+    assert abs(found - alone).sum() < 0.2 * abs(whole - alone).sum()

@@ -94,7 +94,7 @@ class EncodingPlan:
     def encode_windows(self, pixels: Floats, down: Windows, across: Windows) -> list[Array]:
         """Return each channel's vectors of a working image's overlapping windows, row by row.
 
-        Every channel must be on a dense grid, with a native encoder that has no weighting.
+        Every channel must be on a grid, and have a native encoder.
         """
         vectors = self._room(len(down[0]) * len(across[0]))
         outputs = [own.view(np.uint8) for own in vectors.values()]

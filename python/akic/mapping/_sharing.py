@@ -1,28 +1,23 @@
 """The vectors of overlapping windows, from an image that is described only once.
 
-Channels on a dense grid share their descriptors, as cpp/plan/windows.hpp sets out. The others weigh
-each part of a window against the rest of it, so they take every window by itself.
+Channels on a grid share their descriptors, as cpp/plan/windows.hpp sets out. Any others, such as
+those at keypoints, take each window by itself.
 """
 
 import math
 from itertools import product
 
 from akic._arrays import Array, Doubles, Floats
-from akic.channels import Dense, Surface
+from akic.channels import Surface
 from akic.channels.extractor import Extractor, FittedChannel
+from akic.channels.plan import EncodingPlan
 from akic.encoding import Outliers
 from akic.encoding.encoders import NativeEncoder
 from akic.features import Descriptor
 
 
 def _can_share(fitted: FittedChannel) -> bool:
-    channel = fitted.channel
-    return (
-        isinstance(channel.descriptor, Descriptor)
-        and isinstance(channel.sampler, Dense)
-        and isinstance(channel.encoder, NativeEncoder)
-        and channel.encoder.weighting(fitted.vocabulary) is None
-    )
+    return fitted.describer.on_grid and isinstance(fitted.channel.encoder, NativeEncoder)
 
 
 def shared_channels(extractor: Extractor) -> list[int]:
@@ -40,7 +35,10 @@ class Sharing:
     def __init__(self, extractor: Extractor, zoom: float, tile: tuple[int, int]) -> None:
         self.shared = shared_channels(extractor)
         self.apart = [i for i in range(len(extractor.channels)) if i not in self.shared]
-        self.plans = [extractor.only(own).plan for own in (self.shared, self.apart)]
+        # A plan keeps its buffers, which are large here. These go when the map is made.
+        self.plans = [
+            EncodingPlan([extractor.channels[i] for i in own]) for own in (self.shared, self.apart)
+        ]
         self.size = [max(1, round(side * zoom)) for side in tile]
         # Enlarging blends each pixel with its neighbours, some of which lie outside the window.
         self.inset = zoom / 2 if zoom > 1 else 0

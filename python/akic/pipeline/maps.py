@@ -28,7 +28,10 @@ def is_placeless(model: "ImageModel", prepared: "Prepared") -> bool:
     extractor, corpus = model.extractor, prepared.examples.corpus
     if not (extractor and corpus) or model.needs or not (shared := shared_channels(extractor)):
         return False
-    rows, plan = prepared.order[:_ROLLED], extractor.only(shared).plan
+    channels = {i: extractor.channels[i].channel for i in shared}
+    if not (placed := [i for i, own in channels.items() if own.located or own.regions != "whole"]):
+        return True
+    rows, plan = prepared.order[:_ROLLED], extractor.only(placed).plan
 
     def rolled(row: int) -> list[Array]:
         pixels = extractor.framing.load(corpus.images[row])
@@ -38,7 +41,7 @@ def is_placeless(model: "ImageModel", prepared: "Prepared") -> bool:
     moved = zip(*prepared.runtime.local().stream(rolled, rows), strict=True)
     vectors = [own[rows].read() for own in prepared.stored]
     before = model.score_vectors(vectors)
-    for i, own in zip(shared, moved, strict=True):
+    for i, own in zip(placed, moved, strict=True):
         vectors[i] = np.stack(own)
     after = model.score_vectors(vectors)
     if (values := prepared.targets.values) is not None:
