@@ -114,13 +114,15 @@ Plane logarithm(const Plane& values) {
   return out;
 }
 
-// The median tone in a window round each place, at a few places to a window. Where one window
-// covers the grid, there is only one.
+// The median tone round each of a few places to a window. It is taken over three quarters of a
+// window, so that little of it lies in the next. Where one window covers the grid, there is one.
 Plane usual_tones(const Plane& cells, const CellLine& down, const CellLine& across) {
   const bool single = down.window == down.count && across.window == across.count;
   const auto thinned = [&](const CellLine& line) {
-    const Index step = single ? 1 : std::max<Index>(1, line.window / kMediansAlong);
-    return CellLine{line.count / step, line.window / step};
+    if (single) return line;
+    const Index reach = line.window - line.window / 4;
+    const Index step = std::max<Index>(1, reach / kMediansAlong);
+    return CellLine{line.count / step, std::min(line.count / step, reach / step | 1)};
   };
   const CellLine y = thinned(down), x = thinned(across);
   const Plane tones = resized({cells}, y.count, x.count);

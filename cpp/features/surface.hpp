@@ -18,7 +18,7 @@
 namespace akic {
 
 // The cells along one axis: `count` in all, and `window` in each part that is judged as an image of
-// its own. A cell is then compared with the median tone of the window that is centred on it.
+// its own. A cell is then compared with the median tone round it, and not of the whole.
 struct CellLine {
   Index count, window;
 

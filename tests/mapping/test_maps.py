@@ -9,6 +9,7 @@ from PIL import Image
 import akic
 from akic.mapping import _rasters, mapper
 from akic.mapping._blocks import Block
+from drawn_networks import write_mobilenet
 from samples import CLASSES, SMALL_RECIPE, labelled_textures, texture
 
 TILE = 48, 56
@@ -164,6 +165,15 @@ def test_a_regressor_maps_values(mosaic, tmp_path):
         found.save(tmp_path / name)
     expected = np.where(found.unfamiliar, np.nan, found.values)
     np.testing.assert_allclose(tifffile.imread(tmp_path / "map.tif")[::48, ::56], expected, 1e-6)
+
+
+def test_a_network_model_cuts_out_every_window(mosaic, tmp_path):
+    classifier = akic.ImageClassifier("deep-fast", network=write_mobilenet(tmp_path))
+    classifier.fit(*labelled_textures(9)).save(tmp_path / "model.npz")
+    scene = mosaic[0][:96, :112]
+    found = akic.load_model(tmp_path / "model.npz").map(scene, stride=(24, 28), threads=2)
+    expected = classifier.predict_proba(crops(scene, found))
+    np.testing.assert_allclose(found.probabilities.reshape(-1, 3), expected, atol=1e-5)
 
 
 def test_a_model_without_sizes_needs_a_tile(trained, mosaic):

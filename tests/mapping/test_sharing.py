@@ -49,25 +49,29 @@ def test_a_window_has_the_places_and_regions_of_an_image_but_rolled(rng):
 @pytest.mark.parametrize("zoom", [1, 2])
 def test_a_window_sees_little_of_what_lies_round_it(rng, zoom):
     sift = Channel("sift", Sift(4), Dense(2, 2, 1.0, balance=1.0), Fisher(8))
-    flaws = Channel("flaws", Surface(4 * zoom), encoder=OddMoments(), dimensions=0, located=False)
-    extractor = extractor_of(sift, flaws)
+    extractor = extractor_of(sift)
     sharing, inside, found = Sharing(extractor, zoom, (64, 64)), texture("dots", rng, (64, 64)), []
     for kind, own in ("across", inside), ("down", inside), ("down", texture("dots", rng, (64, 64))):
         scene = texture(kind, rng, (128, 128))
         scene[21:85, 37:101] = own
         pixels = extractor.framing.working(akic.io.raster.from_array(scene), zoom)
         found.append(sharing.vectors(pixels, np.array([21 * zoom]), np.array([37 * zoom])))
-    for one, elsewhere, another in zip(*found, strict=True):
-        assert abs(one - 1.0 * elsewhere).sum() < 0.1 * abs(one - 1.0 * another).sum()
+    one, elsewhere, another = np.array(found, float)
+    assert abs(one - elsewhere).sum() < 0.1 * abs(one - another).sum()
 
 
-def test_a_surface_is_judged_against_the_tone_of_its_own_window(rng):
-    extractor = extractor_of(
-        Channel("flaws", Surface(6, rim=0.02), encoder=OddMoments(), dimensions=0, located=False)
-    )
-    inside = texture("dots", rng, (72, 72))
-    scene = np.pad(inside, [(72, 72), (72, 72), (0, 0)], constant_values=30)
-    images = [extractor.framing.load(own) for own in (inside, scene)]
-    (found,) = Sharing(extractor, 1, (72, 72)).vectors(images[1], np.array([72]), np.array([72]))
-    alone, whole = extractor.plan.encode(images, 2, {})[0].astype(float)
-    assert abs(found - alone).sum() < 0.2 * abs(whole - alone).sum()
+def test_a_flaw_is_found_in_its_windows_though_most_of_the_scene_is_darker(rng):
+    def surface(shape, tone):
+        return np.clip(rng.normal(tone, 6, shape), 0, 255).astype(np.uint8)
+
+    images = [surface((72, 72), rng.uniform(90, 170)) for _ in range(24)]
+    for image, (y, x) in zip(images[::2], rng.integers(12, 56, (12, 2)), strict=True):
+        image[y : y + 5, x : x + 5] //= 2
+    flaws = Channel("flaws", Surface(6, rim=0.02), encoder=OddMoments(), dimensions=0)
+    recipe = Recipe((replace(flaws, located=False),), min_pixels=1)
+    classifier = akic.ImageClassifier(recipe=recipe).fit(images, [True, False] * 12)
+    scene = np.hstack([surface((108, 180), 165), surface((108, 216), 95)])
+    scene[52:57, 34:39] //= 2
+    found = classifier.map(scene, stride=18).labels
+    assert classifier.model_.placeless and found[:, :2].all()
+    assert not found[:, 3:6].any() and not found[:, 12:].any()

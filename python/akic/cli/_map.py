@@ -27,7 +27,7 @@ _PIXELS = click.IntRange(min=1)
 )
 @click.option("--tile", type=_PIXELS, help="A window's side. Default: as the training images.")
 @click.option("--stride", type=_PIXELS, help="Pixels between windows. Default: the tile.")
-@o.flag("--exact", help="Cut out each overlapping window, in place of adding up cells.")
+@o.flag("--exact", help="Cut out each overlapping window, in place of sharing descriptors.")
 @o.common
 def map_(image: Path, outputs: tuple[Path, ...], **options: Any) -> None:
     """Classify every window of a large image, at the training images' scale.
