@@ -333,3 +333,5 @@ def test_a_label_file_that_was_not_named_is_pointed_out(tmp_path):
         Dataset.open(tmp_path)
     with pytest.raises(InputError, match=r"labels\.csv is empty"):
         Dataset.open(tmp_path, tmp_path / "labels.csv")
+    (tmp_path / "labels.csv").write_text("a.png,cat\nb.png,dog\n")
+    assert Dataset.open(tmp_path, "labels.csv").classes == ["cat", "dog"]

@@ -42,6 +42,8 @@ def _read(root: Path, images: list[Path], labels: Path | None, options: LabelOpt
             return by_folder
     elif not labels.exists() and (files := split_label_files(root, str(labels))):
         return read_split_label_files(images, files, options)
+    elif not labels.exists() and (root / labels).exists():
+        labels = root / labels
     labelling = read_label_file(root, images, labels, options)
     add_folder_splits(root, labelling)
     return labelling
@@ -144,7 +146,8 @@ class Dataset:
         ----------
         path : path
         labels : path, optional
-            A table whose rows name images in `path`, or the name of one in each split folder.
+            A table whose rows name images in `path`, or the name of one there or in each split
+            folder.
         split : "train", "val", "trainval" or "test", optional
             The default is every image, whatever its split.
         label_column, group_column, file_column : str, optional
