@@ -36,6 +36,11 @@ def as_codes(values: ArrayLike | None, name: str, count: int) -> Indices | None:
     return np.asarray(np.unique(values, return_inverse=True)[1])
 
 
+def require_paired(x: Doubles, y: Doubles) -> None:
+    if len(x) != len(y):
+        raise InputError(f"X and Y must have as many rows, not {len(x)} and {len(y)}")
+
+
 class MetricLearner(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A learned distance, its embedding, and a vote of the nearest training samples."""
 
@@ -105,8 +110,7 @@ class MetricLearner(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: 
         (m,) array
         """
         x, y = self._rows(X), self._rows(Y)
-        if len(x) != len(y):
-            raise InputError(f"X and Y must have as many rows, not {len(x)} and {len(y)}")
+        require_paired(x, y)
         return self.space_.paired(x, y)
 
     def predict(self, X: ArrayLike) -> Array:

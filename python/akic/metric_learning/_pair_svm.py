@@ -12,7 +12,7 @@ from akic._arrays import Doubles, as_matrix
 from akic._errors import InputError
 from akic._records import Count, Positive, checked, generator, seed_of
 from akic.kernels.distances import pairwise_distances
-from akic.metric_learning._base import as_codes
+from akic.metric_learning._base import as_codes, require_paired
 from akic.metric_learning._pairs import GivenPairs, LabelledPairs, Pairs
 
 
@@ -88,8 +88,7 @@ class PairSVM(BaseEstimator):  # type: ignore[misc]
         (m,) array
         """
         x, y = self._rows(X), self._rows(Y)
-        if len(x) != len(y):
-            raise InputError(f"X and Y must have as many rows, not {len(x)} and {len(y)}")
+        require_paired(x, y)
         scores = np.abs(x - y) @ self.coef_[0] + x * y @ self.coef_[1] + self.intercept_
         return np.asarray(-scores)
 
