@@ -74,7 +74,7 @@ def read_folders(root: Path, images: list[Path]) -> Labelling:
                 entry = labelling.entry(image)
                 entry.flags[name], entry.splits = 1, membership
     labelling.note_left_out(strays, "outside the split folders")
-    labelling.note_left_out(loose, "in no class folder")
+    labelling.note_left_out(loose if labelling.classes else (), "in no class folder")
     filled = {path[:length] for path in found for length in range(len(path) + 1)}
     parents = sorted({path[:-1] for path in class_folders})
     beside = ((*p, name) for p in parents for name in _subfolders(root.joinpath(*p)))
