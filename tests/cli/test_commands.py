@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from akic import Dataset, ImageClassifier
 from samples import CLASSES, texture
 
 SMALL = ("--recipe", "small.toml")
@@ -218,3 +219,13 @@ def test_an_image_beyond_the_budget_is_named_or_skipped_unread(akic, textures):
         assert status == 2 and "huge.png: reading it needs 400 MB" in out + err
     result = json.loads(akic("train", "-o", "m.npz", *options, "--skip-bad", "--json").out)
     assert result["images"] == 12 and "raise --memory" in result["skipped"][0]
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "fast", "folds": 3, "route": "linear"}])
+def test_check_says_what_the_estimator_does_without_the_training_libraries(data, options):
+    code = "import sys, akic.cli\ntry: akic.cli.main()\nfinally: print(*sys.modules)"
+    given = [f"--{name}={value}" for name, value in options.items()]
+    command = [sys.executable, "-c", code, "check", data, "--json", *given]
+    *lines, modules = subprocess.check_output(command, text=True).splitlines()
+    assert json.loads("".join(lines)) == ImageClassifier(**options).check(Dataset.open(data))
+    assert not {"sklearn", "scipy", "libsvm"} & set(modules.split())

@@ -1,20 +1,18 @@
 """The aggregated-kernel classifier and regressor, as scikit-learn estimators."""
 
-from dataclasses import replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from akic._arrays import Doubles
-from akic._records import checked
 from akic.channels.bands import Bands
-from akic.channels.presets import Preset, chosen_recipe
-from akic.channels.recipe import Channel, Recipe
+from akic.channels.presets import Preset
+from akic.channels.recipe import Recipe
 from akic.classification._model import Classifier, Regressor
-from akic.classification._routes import Route, Routes, choose_plan
-from akic.encoding import Fisher
+from akic.classification._planning import KernelPlanning, ValueFusion
+from akic.classification._routes import Route, Routes
 from akic.fusion.fused import Fusion
 from akic.io.files import PathLike
 from akic.io.raster import Rule
@@ -23,41 +21,23 @@ from akic.learning.folds import FoldCount
 from akic.pipeline.classifier import ClassEstimator
 from akic.pipeline.estimator import ImageEstimator
 from akic.pipeline.examples import Examples, Images
-from akic.pipeline.plan import Job, Plan
+from akic.pipeline.plan import Plan
 from akic.pipeline.training import Learned, Prepared
 
-ValueFusion = Literal["weighted", "average", "late"]
 
-
-class _AggregatedKernels(ImageEstimator):
+class _AggregatedKernels(KernelPlanning, ImageEstimator):
     model_: Classifier
-    preset: Preset | None
-    fusion: Fusion
-    route: Route
 
     @property
     def channel_weights_(self) -> Doubles:
         """(classes, channels). Each row sums to 1."""
         return self.model_.weights
 
-    def _built_in_recipe(self) -> Recipe:
-        return chosen_recipe(self.preset, None)
-
-    def _plan(self, job: Job, budget: int, workers: int) -> Plan:
-        fusion = checked("fusion", self.fusion, ValueFusion if self._regression else Fusion)
-        return choose_plan(
-            job, fusion, self.route, budget, workers, every_fold=self._every_fold(job.recipe)
-        )
-
     def _learn(self, prepared: Prepared, plan: Plan) -> Learned:
         routes = Routes(prepared, self.fusion, Regressor if self._regression else Classifier)
         if plan.route == "linear":
             return routes.linear(every_fold=self._every_fold(prepared.recipe))
         return routes.kernel() if plan.route == "kernel" else routes.shared()
-
-    def _every_fold(self, recipe: Recipe) -> bool:
-        """Unless folds were asked for, the routes for many samples hold out only a tenth."""
-        return self.folds is not None or recipe.folds == "groups"
 
     @classmethod
     def _settings(cls, model: Classifier) -> dict[str, Any]:
@@ -196,18 +176,6 @@ class ImageRegressor(RegressorMixin, _AggregatedKernels):  # type: ignore[misc]
         progress: bool | None = None,
     ) -> None:
         self._store(locals())
-
-    def _built_in_recipe(self) -> Recipe:
-        """A grade often says how much there is of something, which normalising each word hides."""
-
-        def with_amounts(channel: Channel) -> Channel:
-            fisher = channel.encoder
-            if not isinstance(fisher, Fisher) or fisher.standardised:
-                return channel
-            return replace(channel, encoder=replace(fisher, root=True, per_component=False))
-
-        recipe = super()._built_in_recipe()
-        return replace(recipe, channels=tuple(map(with_amounts, recipe.channels)))
 
     def predict(self, X: Images, *, inputs: Any = None) -> Doubles:
         """Estimate each image's value.

@@ -46,10 +46,10 @@ def check(**options: Any) -> None:
     """Show how data is read, its faults, and what training will need."""
     from akic.cli import _setup
 
-    estimator = _setup.estimator(options)
+    planner = _setup.planner(options)
     data = _setup.dataset(options, options["task"], options["split"])
     inputs = _setup.inputs(options, data.paths)
-    result = estimator.check(data, inputs=inputs, split=options["split"])
+    result = planner.check(data, inputs=inputs, split=options["split"])
     show(result, _lines(result), as_json=options["as_json"])
     if result["errors"] or result["unreadable"]:
         sys.exit(2)

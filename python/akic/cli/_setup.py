@@ -119,12 +119,7 @@ def stacks(options: Options) -> Options:
     return given
 
 
-def estimator(options: Options) -> Any:
-    """Return the estimator that ``--method``, ``--task`` and the settings stand for."""
-    method, regression = options["method"], options["task"] == "regression"
-    if regression and method != "kernels":
-        raise InputError(f"--task regression does not apply to --method {method}")
-    result = attrgetter("ImageRegressor" if regression else _METHODS[method])(akic)()
+def _settings(options: Options) -> Options:
     settings = {name: options[name] for name in _SETTINGS if options.get(name)} | recipe(options)
     settings |= stacks(options)
     if recalls := pairs("--recall", options.get("recall", ()), "CLASS=SHARE", last=True):
@@ -139,10 +134,27 @@ def estimator(options: Options) -> Any:
     for name, default in (("fusion", "weighted"), ("route", "auto")):
         if settings.get(name) == default:
             del settings[name]
+    return settings | running(options) | caching(options)
+
+
+def estimator(options: Options) -> Any:
+    """Return the estimator that ``--method``, ``--task`` and the settings stand for."""
+    method, regression = options["method"], options["task"] == "regression"
+    if regression and method != "kernels":
+        raise InputError(f"--task regression does not apply to --method {method}")
+    result = attrgetter("ImageRegressor" if regression else _METHODS[method])(akic)()
+    settings = _settings(options)
     if "preset" in settings and "preset" not in result.get_params():
         settings["recipe"] = akic.channels.preset(settings.pop("preset"))
     if unfit := [name.replace("_", "-") for name in settings if name not in result.get_params()]:
         chosen = "--task regression" if regression else f"--method {method}"
         raise InputError(f"these options do not apply to {chosen}: --{', --'.join(unfit)}")
-    shared = running(options) | caching(options)
-    return result.set_params(random_state=options["seed"], **settings, **shared)
+    return result.set_params(random_state=options["seed"], **settings)
+
+
+def planner(options: Options) -> Any:
+    """Return the `estimator` or, where there is one, what checks as it does and starts sooner."""
+    if options["method"] != "kernels":
+        return estimator(options)
+    regression = options["task"] == "regression"
+    return akic.Planner(regression=regression, **_settings(options))

@@ -24,6 +24,7 @@ from akic.io.vector_files import require_vector_folder
 from akic.pipeline.encoder import FittedEncoder, require_built_in
 from akic.pipeline.examples import Images, images_and_inputs
 from akic.pipeline.loading import encoder_of
+from akic.pipeline.planning import with_settings
 from akic.pipeline.running import running
 from akic.pipeline.saved import Saved
 from akic.pipeline.scan import Corpus, checked_corpus
@@ -177,7 +178,7 @@ class ImageEncoder(TransformerMixin, Saved):  # type: ignore[misc]
         return len(rows)
 
     def _recipe(self) -> Recipe:
-        return self._with_settings(chosen_recipe(self.preset, self.recipe, self.network))
+        return with_settings(chosen_recipe(self.preset, self.recipe, self.network), self)
 
     def _fit(self, recipe: Recipe, corpus: Corpus, runtime: Runtime) -> None:
         with open_store(self.cache) as store:

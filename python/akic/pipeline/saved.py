@@ -1,13 +1,11 @@
 """What the encoder and the estimators share as scikit-learn objects that can be saved."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from akic.channels.recipe import READING, Recipe
 from akic.io.files import PathLike
 
 
@@ -23,11 +21,6 @@ class Saved(BaseEstimator, ABC):  # type: ignore[misc]
         """Keep a constructor's arguments as they are, as scikit-learn asks."""
         for name in self._get_param_names():
             setattr(self, name, arguments[name])
-
-    def _with_settings(self, recipe: Recipe) -> Recipe:
-        """Return the recipe with those of its fields that were given as parameters."""
-        chosen = {name: getattr(self, name, None) for name in ("C", "folds", *READING)}
-        return replace(recipe, **{name: own for name, own in chosen.items() if own is not None})
 
     @classmethod
     def _around(cls, model: Any) -> Self:
