@@ -110,7 +110,7 @@ class Block:
         )
         unfit, odd = np.zeros((2, len(tops), len(lefts)), bool)
         for i, j in np.ndindex(unfit.shape):
-            raster = self._cut(tops[i], lefts[j])
+            raster = self._cut(int(tops[i]), int(lefts[j]))
             pixels = self._working(raster) if _missing_share(raster) <= _MOST_MISSING / 4 else None
             unfit[i, j] = pixels is None
             odd[i, j] = pixels is not None and self.judge.unfamiliar(raster, pixels)
