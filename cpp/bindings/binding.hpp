@@ -33,6 +33,7 @@ void register_features(py::module_& module);
 void register_vocabulary(py::module_& module);
 void register_plan(py::module_& module);
 void register_kernels(py::module_& module);
+void register_copies(py::module_& module);
 void register_metric_learning(py::module_& module);
 
 }  // namespace akic

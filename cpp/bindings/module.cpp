@@ -14,5 +14,6 @@ PYBIND11_MODULE(AKIC_MODULE, module) {
   akic::register_vocabulary(module);
   akic::register_plan(module);
   akic::register_kernels(module);
+  akic::register_copies(module);
   akic::register_metric_learning(module);
 }

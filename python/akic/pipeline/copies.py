@@ -6,16 +6,16 @@ the images of a layout or a class have in common counts for nothing.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from akic._arrays import Array, Floats, Indices
+from akic._native import core
 from akic._records import generator
-from akic._runtime import Runtime, batches, serial_blas
-from akic.pipeline.alignment import agreements, gists, posed_gists
+from akic._runtime import Runtime, batches
 from akic.pipeline.scan import ImageInfo
-from akic.pipeline.thumbnails import POSES, is_mostly_flat
+from akic.pipeline.thumbnails import as_rows, is_mostly_flat
 
 Thumbnails = Sequence[Array] | Array
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -34,18 +34,38 @@ _LARGEST_SET = 32  # Beyond this, a chain of likenesses is a class; only sure co
 _SURE = 0.015
 _CELL = 1024
 _CELLS_EACH = 3
-_PAIRS_AT_ONCE = 64  # Their pictures stay in the processor's cache.
+_AT_ONCE = 256
+
+
+class _Pictures(NamedTuple):
+    thumbnails: Thumbnails
+    gists: Floats
+    """Coarse outlines of each, and of its crops."""
+    map: Map
+
+    @classmethod
+    def of(cls, thumbnails: Thumbnails, map_: Map) -> Self:
+        parts = batches(len(thumbnails), _AT_ONCE)
+        found = map_(lambda part: core.gists(as_rows(thumbnails[part])), parts)
+        return cls(thumbnails, np.concatenate(list(found)), map_)
+
+    def agreements(self, pairs: Indices) -> Floats:
+        """Return how well each pair's fine detail agrees: nearly 1 for copies, 0 for strangers."""
+        found = np.empty(len(pairs), np.float32)
+
+        def compare(part: slice) -> None:
+            rows = pairs[part].ravel()
+            thumbnails = as_rows([self.thumbnails[i] for i in rows.tolist()])
+            core.agreements(thumbnails, self.gists[rows], found[part])
+
+        list(self.map(compare, batches(len(pairs), _AT_ONCE)))
+        return found
 
 
 def _likenesses(first: Floats, second: Floats) -> Floats:
     """Return how like each second gist is to each first, at its best crop and pose."""
-    whole = np.ascontiguousarray(posed_gists(second[:, 0], 0).T)
-    best = np.full((len(first), len(second)), -1, np.float32)
-    for part in batches(len(first), 32):
-        views = np.concatenate([posed_gists(first[part], pose) for pose in range(POSES)], axis=1)
-        products = views.reshape(-1, views.shape[2]) @ whole
-        products.reshape(*views.shape[:2], -1).max(axis=1, out=best[part])
-    return best
+    core.likenesses(first, second, out := np.empty((len(first), len(second)), np.float32))
+    return out
 
 
 def _cells(outlines: Floats, map_: Map) -> Iterator[Indices]:
@@ -69,41 +89,32 @@ def _cells(outlines: Floats, map_: Map) -> Iterator[Indices]:
 def _neighbours(outlines: Floats, map_: Map) -> Indices:
     """Return (n, neighbours) rows, most alike first, with -1 where there are no more."""
 
-    def within(members: Indices) -> tuple[Array, Array]:
-        likeness = _likenesses(outlines[members], outlines[members])
+    def within(members: Indices) -> tuple[Indices, Indices, Floats]:
+        likeness = _likenesses(own := outlines[members], own)
         likeness = np.maximum(likeness, likeness.T)
         np.fill_diagonal(likeness, -2)
         count = min(_NEIGHBOURS, len(members) - 1)
         best = np.argpartition(-likeness, count)[:, :count]
-        pairs = members[:, None] * n + members[best]
-        return pairs.ravel(), np.take_along_axis(likeness, best, axis=1).ravel()
+        return members, members[best], np.take_along_axis(likeness, best, axis=1)
+
+    def merged(part: slice) -> Indices:
+        order = np.argsort(others[part], axis=1)
+        rows, own = (np.take_along_axis(each[part], order, axis=1) for each in (others, likeness))
+        again = np.diff(rows, axis=1, prepend=-1) == 0
+        rows[again], own[again] = -1, -2
+        return np.take_along_axis(rows, np.argsort(-own, kind="stable")[:, :_NEIGHBOURS], axis=1)
 
     n = len(outlines)
-    found = map_(within, list(_cells(outlines, map_)))
-    pairs, likeness = map(np.concatenate, zip(*found, strict=True))
-    pairs, first = np.unique(pairs, return_index=True)
-    own, other = np.divmod(pairs[np.lexsort((-likeness[first], pairs // n))], n)
-    ranks = np.arange(len(own)) - np.searchsorted(own, own)
-    table, kept = np.full((n, _NEIGHBOURS), -1), ranks < _NEIGHBOURS
-    table[own[kept], ranks[kept]] = other[kept]
-    return table
+    others = np.full((n, _CELLS_EACH * _NEIGHBOURS), -1)
+    likeness, filled = np.full(others.shape, -2, np.float32), np.zeros(n, np.intp)
+    for members, rows, own in map_(within, list(_cells(outlines, map_))):
+        places = members[:, None], filled[members, None] + np.arange(rows.shape[1])
+        others[places], likeness[places] = rows, own
+        filled[members] += _NEIGHBOURS
+    return np.concatenate(list(map_(merged, batches(n, _CELL))))
 
 
-def _gists(thumbnails: Thumbnails, map_: Map) -> Floats:
-    parts = batches(len(thumbnails), 256)
-    return np.concatenate(list(map_(lambda part: gists(np.array(thumbnails[part])), parts)))
-
-
-def _agreements(thumbnails: Thumbnails, pairs: Indices, map_: Map) -> Floats:
-    def compare(part: slice) -> Floats:
-        return agreements(*(np.array([thumbnails[i] for i in rows]) for rows in pairs[part].T))
-
-    return np.concatenate(
-        [np.zeros(0, np.float32), *map_(compare, batches(len(pairs), _PAIRS_AT_ONCE))]
-    )
-
-
-def _in_common(thumbnails: Thumbnails, rows: Indices, neighbours: Indices, map_: Map) -> Floats:
+def _in_common(pictures: _Pictures, rows: Indices, neighbours: Indices) -> Floats:
     """Return how well each of these images agrees with ordinary ones among its `neighbours`."""
     # In a small set, the last neighbours are the only ones that are sure to be ordinary.
     last = (neighbours >= 0).sum(axis=1) - 1
@@ -113,14 +124,14 @@ def _in_common(thumbnails: Thumbnails, rows: Indices, neighbours: Indices, map_:
         others = np.take_along_axis(neighbours[chosen], np.minimum(ranks, last[chosen, None]), 1)
         pairs = np.stack([np.repeat(rows[chosen], len(ranks)), others.ravel()], axis=1)
         found = np.zeros((len(rows), len(ranks)), np.float32)
-        found[chosen] = _agreements(thumbnails, pairs, map_).reshape(others.shape)
+        found[chosen] = pictures.agreements(pairs).reshape(others.shape)
         return found
 
     far = at(_ORDINARY_RANKS, np.ones(len(rows), bool))
     # One that agrees as a copy does, while the others do not agree at all, is a copy.
     far[(far > _COPY) & (np.median(far, axis=1, keepdims=True) < _LAYOUT / 2)] = 0
     common = far.max(axis=1, initial=0)
-    drawn = np.array([is_mostly_flat(thumbnails[row]) for row in rows], bool)
+    drawn = np.array([is_mostly_flat(pictures.thumbnails[row]) for row in rows], bool)
     common = np.maximum(common, at(_CLOSER_RANKS, drawn | (common > _LAYOUT)).max(axis=1))
     return np.asarray(np.minimum(common, np.where(drawn, _MOST_DRAWN, _MOST_IN_COMMON)))
 
@@ -148,14 +159,16 @@ def _sets(count: int, pairs: Indices, distances: Floats) -> Indices:
 def _near_sets(thumbnails: Thumbnails, within: float, map_: Map) -> Indices:
     if (n := len(thumbnails)) < 2:
         return np.arange(n)
-    neighbours = _neighbours(_gists(thumbnails, map_), map_)
+    pictures = _Pictures.of(thumbnails, map_)
+    neighbours = _neighbours(pictures.gists, map_)
     rows, ranks = np.nonzero(neighbours[:, :_COMPARED] >= 0)
-    pairs = np.unique(np.sort(np.stack([rows, neighbours[rows, ranks]], axis=1)), axis=0)
-    agreement = _agreements(thumbnails, pairs, map_)
+    low, high = np.sort([rows, neighbours[rows, ranks]], axis=0)
+    pairs = np.stack(np.divmod(np.unique(low * n + high), n), axis=1)
+    agreement = pictures.agreements(pairs)
     possible = _distances(agreement, 0) <= within
     pairs, agreement = pairs[possible], agreement[possible]
     in_common, rows = np.zeros(n, np.float32), np.unique(pairs)
-    in_common[rows] = _in_common(thumbnails, rows, neighbours[rows], map_)
+    in_common[rows] = _in_common(pictures, rows, neighbours[rows])
     distances = _distances(agreement, in_common[pairs].max(axis=1))
     return _sets(n, pairs[distances <= within], distances[distances <= within])
 
@@ -166,7 +179,7 @@ def copy_sets(
     """Return a number for each image, which its exact and near copies share.
 
     The result does not depend on the images' order. `keys` are hashes of their content, and
-    `map_` runs the work, which lies in NumPy, on threads.
+    `map_` runs the work, which is native, on threads.
     """
     if not len(keys):
         return np.zeros(0, np.intp)
@@ -178,18 +191,19 @@ def copy_sets(
 def find_copies(infos: Sequence[ImageInfo], runtime: Runtime) -> Indices:
     """Return the `copy_sets` of scanned images, as a step of a run."""
     keys, thumbnails = [info.key for info in infos], [info.thumbnail for info in infos]
-    with runtime.step("Finding copies", 1), serial_blas:
+    with runtime.step("Finding copies", 1):
         return copy_sets(keys, thumbnails, NEAR, runtime.local().stream)
 
 
 def distances_from(query: Array, thumbnails: Thumbnails) -> Floats:
     """Return a thumbnail's distance to each of others, or infinity where the outlines differ."""
-    outlines, own = _gists(thumbnails, map), gists(query[None])
+    pictures = _Pictures.of([*thumbnails, query], map)
+    outlines, own = pictures.gists[:-1], pictures.gists[-1:]
     likeness = np.maximum(_likenesses(own, outlines)[0], _likenesses(outlines, own)[:, 0])
-    order, everything = np.argsort(-likeness, kind="stable"), [*thumbnails, query]
+    order = np.argsort(-likeness, kind="stable")
     rows = order[: 4 * _LARGEST_SET]
-    agreement = _agreements(everything, np.stack([np.full_like(rows, -1), rows], axis=1), map)
-    in_common = _in_common(everything, np.array([-1]), order[None, :_NEIGHBOURS], map)
+    agreement = pictures.agreements(np.stack([np.full_like(rows, -1), rows], axis=1))
+    in_common = _in_common(pictures, np.array([-1]), order[None, :_NEIGHBOURS])
     distances = np.full(len(thumbnails), np.inf, np.float32)
     distances[rows] = _distances(agreement, in_common)
     return distances

@@ -14,10 +14,11 @@ from typing import Self
 import numpy as np
 
 from akic._arrays import Array, Floats
+from akic._native import core
 from akic._records import Record
 from akic._runtime import batches
 from akic.pipeline.scan import ImageInfo
-from akic.pipeline.thumbnails import POSES, SIDE, is_mostly_flat, phases, posed, taper
+from akic.pipeline.thumbnails import POSES, as_rows, is_mostly_flat
 
 _BITS = 256
 _STEP = 1.5  # Of the rounding, in standard deviations of a projection.
@@ -44,10 +45,9 @@ def _projections(width: int) -> tuple[Floats, Floats]:
 
 def _hashes(infos: Sequence[ImageInfo], pose: int = 0) -> Array:
     """Return (n, 4) uint64, with zeros for images that have no detail to be known by."""
-    window, found = np.outer(taper(SIDE, 0.1), taper(SIDE, 0.1)), []
-    for part in batches(len(infos), 64):
-        pictures = np.array([posed(info.thumbnail, pose) for info in infos[part]], np.float32)
-        rows = phases(pictures, window, *_BAND)
+    found = []
+    for part in batches(len(infos), 256):
+        rows = core.phases(as_rows([info.thumbnail for info in infos[part]]), pose, *_BAND)
         directions, offsets = _projections(rows.shape[1])
         bits = np.floor(rows @ directions + offsets).astype(np.int8) & 1
         found.append(np.packbits(bits * (np.vecdot(rows, rows) > _LEAST_DETAIL)[:, None], axis=1))
