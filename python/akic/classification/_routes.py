@@ -74,7 +74,7 @@ def _kernel_cost(job: Job, n: int, workers: int) -> Cost:
     seconds = n * n * (width / 2 / _BYTE_PAIRS_A_SECOND + solving + summing)
     model = _model_cost(job, n)
     memory = max(kernels, model.memory) + coefficients
-    return Cost(memory, seconds + model.seconds, disk=4 * n * n * len(channels))
+    return Cost(memory, seconds + model.seconds, disk=2 * n * (n + 256) * len(channels))
 
 
 def _weighing_cost(job: Job, workers: int) -> Cost:

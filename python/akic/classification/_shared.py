@@ -20,7 +20,7 @@ from akic.learning.folds import Folds
 from akic.learning.held_out import HeldOut
 from akic.learning.learners import Svm, constant
 from akic.learning.targets import learnable
-from akic.pipeline.distances import TILE_ROWS, distance_tile
+from akic.pipeline.distances import TILE_ROWS, distance_tile, fill_tiles
 from akic.pipeline.training import Prepared
 
 _SCORED_ROWS = 64
@@ -30,25 +30,31 @@ Term = tuple[float, Metric, ChannelKernel]
 
 def _tile(
     terms: Sequence[Term], pairs: Sequence[tuple[StoredVectors, StoredVectors | None]]
-) -> tuple[Array, Array]:
-    """Return a tile of the kernel, and its mirror image."""
+) -> Array:
     parts = (
         np.float32(weight) * kernel.entries(distance_tile(metric, pair))
         for (weight, metric, kernel), pair in zip(terms, pairs, strict=True)
     )
-    tile = np.asarray(sum(parts))
-    return tile, np.ascontiguousarray(tile.T)
+    return np.asarray(sum(parts))
 
 
 def _load(svm: Svm, terms: list[Term], channels: list[StoredVectors], runtime: Runtime) -> None:
+    def put(a: slice, b: slice, tile: Array) -> int:
+        svm.put(a, b, tile)
+        svm.put(b, a, tile.T)
+        return 1
+
     blocks = batches(len(channels[0]), TILE_ROWS)
+    # The diagonal tiles are half the work, so they come last and fill the gaps.
     tiles = [(a, b) for k, a in enumerate(blocks) for b in blocks[:k]] + [(a, a) for a in blocks]
-    tasks = ([(own[a], None if a == b else own[b]) for own in channels] for a, b in tiles)
-    with runtime.step("Distances", len(tiles)) as advance:
-        for both, (a, b) in zip(runtime.stream(partial(_tile, terms), tasks), tiles, strict=True):
-            svm.put(a, b, both[0])
-            svm.put(b, a, both[1])
-            advance(1)
+    tasks = (
+        (
+            partial(_tile, terms, [(own[a], None if a == b else own[b]) for own in channels]),
+            partial(put, a, b),
+        )
+        for a, b in tiles
+    )
+    fill_tiles(tasks, len(tiles), runtime)
 
 
 def _solve(svm: Svm, flags: Flags, runtime: Runtime) -> tuple[Doubles, Doubles]:
