@@ -1,8 +1,10 @@
 """One learner for each class, on some of the samples and a weighted sum of kernels."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from akic.learning.learners import Learner, Learning, constant
 from akic.learning.targets import Targets, learnable
 
 _MKL_ROUNDS, _MKL_TOLERANCE = 30, 0.01
+_SCORED_ROWS = 256
 
 
 class _Job(NamedTuple):
@@ -82,6 +85,8 @@ class Trainer:
     runtime: Runtime
     advance: Callable[[int], None]
     """Told of finished work, in classes times squared samples."""
+    room: Floats
+    """As long as all the matrices. Each call writes its kernels here, as fresh memory is slow."""
 
     def separately(self, rows: Indices) -> list[Expansion]:
         """Train each channel alone."""
@@ -105,21 +110,26 @@ class Trainer:
     def scores(self, expansions: Sequence[Expansion], trained: Indices, rows: Indices) -> Doubles:
         """Return the (channels, rows, classes) scores of expansions over the `trained` samples."""
 
-        def score(m: int) -> Doubles:
-            return expansions[m].scores(_block(self.matrices[m], rows, trained))
+        def score(task: tuple[int, slice]) -> Doubles:
+            m, part = task
+            out = np.empty((len(rows[part]), len(trained)), np.float32)
+            return expansions[m].scores(_block(self.matrices[m], rows[part], trained, out))
 
-        return np.array(list(self.runtime.local().stream(score, range(len(expansions)))))
+        tasks = product(range(len(expansions)), batches(len(rows), _SCORED_ROWS))
+        scores = np.vstack(list(self.runtime.local().stream(score, tasks)))
+        return scores.reshape(len(expansions), len(rows), -1)
 
     def _run(
         self, rows: Indices, parts: Sequence[tuple[slice, Doubles]], learn_weights: bool
     ) -> tuple[list[ChannelKernel], Doubles, Doubles, Doubles]:
-        stack = np.empty((len(self.matrices), len(rows), len(rows)), np.float32)
+        shape = len(self.matrices), len(rows), len(rows)
+        stack = self.room[: math.prod(shape)].reshape(shape)
         # The other learners factor the kernel, which must then stay positive semi-definite.
         by_svm = self.learning.learner == "svm" and self.targets.values is None
 
         def build(m: int) -> ChannelKernel:
-            matrix, nugget = _block(self.matrices[m], rows, rows), self.learning.nugget
-            return ChannelKernel(matrix, self.kinds[m], stack[m], nugget * by_svm)
+            matrix = _block(self.matrices[m], rows, rows, stack[m])
+            return ChannelKernel(matrix, self.kinds[m], stack[m], self.learning.nugget * by_svm)
 
         kernels = list(self.runtime.local().stream(build, range(len(stack))))
         samples = self.targets.subset(rows)
@@ -140,10 +150,9 @@ class Trainer:
         return kernels, duals, biases, weights
 
 
-def _block(matrix: Floats, rows: Indices, columns: Indices) -> Floats:
+def _block(matrix: Floats, rows: Indices, columns: Indices, out: Floats) -> Floats:
     if len(rows) == len(columns) == len(matrix):
         return matrix
-    out = np.empty((len(rows), len(columns)), np.float32)
     for part in batches(len(rows), 32):
         matrix[rows[part]].take(columns, axis=1, out=out[part], mode="clip")
     return out

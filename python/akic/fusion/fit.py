@@ -158,7 +158,7 @@ class Fusing:
         work = _work(targets, folds, len(active), fusion)
         with self.runtime.step("Training", work) as advance, serial_blas:
             used = [matrices[m] for m in active], [self.kinds[m] for m in active]
-            trainer = Trainer(*used, targets, self.learning, self.runtime, advance)
+            trainer = Trainer(*used, targets, self.learning, self.runtime, advance, _room(used[0]))
             *without_third, mixing = _mixings(trainer, folds, self._planes()[active], fusion)
 
             def score(others: Indices, rows: Indices) -> Doubles:
@@ -173,7 +173,13 @@ class Fusing:
     def weights(self, matrices: Sequence[Floats], targets: Targets, folds: Folds) -> Doubles:
         """Return only the (classes, channels) weights."""
         trainer = Trainer(
-            matrices, self.kinds, targets, self.learning, self.runtime, lambda _: None
+            matrices,
+            self.kinds,
+            targets,
+            self.learning,
+            self.runtime,
+            lambda _: None,
+            _room(matrices),
         )
         with self.runtime.step("Weighing channels", 1), serial_blas:
             if self.fusion == "mkl":
@@ -181,6 +187,10 @@ class Fusing:
                 return trainer.together(everything, _equal(trainer), learn_weights=True)[1]
             evidence = list(_cross_scores(trainer, folds).values())
             return _mixing(trainer, evidence, self._planes(), False).weights
+
+
+def _room(matrices: Sequence[Floats]) -> Floats:
+    return np.empty(sum(matrix.size for matrix in matrices), np.float32)
 
 
 def _varies(matrix: Floats) -> bool:
