@@ -59,17 +59,17 @@ def _reduced(source: DescriptorSpec, samples: Sequence[Floats]) -> tuple[Floats,
     """Fit PCA, and return the basis and the sample as a fitted channel would give it."""
     if len(widths := {sample.shape[1] - source.tags for sample in samples}) > 1:
         raise InputError(f"{source.descriptor} gave descriptors of {sorted(widths)} values")
-    raw, depth = np.concatenate(samples), widths.pop()
-    if len(raw) == 0:  # No keypoints at all. The channel's vectors will be zeros.
-        raw = np.zeros((1, raw.shape[1]), np.float32)
+    depth = widths.pop()
+    if not any(map(len, samples)):  # No keypoints at all. The channel's vectors will be zeros.
+        samples = [np.zeros((1, depth + source.tags), np.float32)]
     if not source.dimensions:
-        return np.empty((depth, 0), np.float32), raw
-    thinned = raw[:: -(-len(raw) // _PCA_ROWS), :depth]
-    components = fit_basis(source.descriptor, thinned, source.dimensions)
-    basis = np.pad(components, ((0, 0), (0, source.tags)))
-    rows = raw[:, :depth] @ basis
-    rows[:, components.shape[1] :] = raw[:, depth:]
-    return basis, rows
+        return np.empty((depth, 0), np.float32), np.concatenate(samples)
+    starts = np.cumsum([0, *map(len, samples)])
+    stride = -(-starts[-1] // _PCA_ROWS)
+    thinned = [own[-i % stride :: stride, :depth] for i, own in zip(starts, samples, strict=False)]
+    components = fit_basis(source.descriptor, np.concatenate(thinned), source.dimensions)
+    rows = [np.hstack([own[:, :depth] @ components, own[:, depth:]]) for own in samples]
+    return np.pad(components, ((0, 0), (0, source.tags))), np.concatenate(rows)
 
 
 def _squares(
@@ -105,8 +105,10 @@ class _Fitting:
         sources = list(dict.fromkeys(source for source, _ in missing))
         samples = self._samples(sources, in_pieces) if sources else []
         with self.runtime.step("Learning vocabularies", len(missing)) as advance, serial_blas:
-            for i, source in enumerate(sources):
-                basis, rows = _reduced(source, [of_image[i] for of_image in samples])
+            # PCA runs a source to a thread. Each vocabulary then has all threads to itself.
+            by_source = zip(sources, zip(*samples, strict=True), strict=True)
+            reduced = list(self.runtime.local().stream(lambda own: _reduced(*own), by_source))
+            for source, (basis, rows) in zip(sources, reduced, strict=True):
                 for spec in (spec for spec in missing if spec[0] == source):
                     words = spec[1]
                     known[spec] = basis, words and words.fit(rows, generator(self.seed, spec))
