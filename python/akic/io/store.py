@@ -6,6 +6,7 @@ its checksum. The cache may be any folder, so a file is removed only if it is re
 """
 
 import io
+import mmap
 import os
 import re
 import secrets
@@ -74,9 +75,17 @@ class StoredVectors:
         order = np.argsort(self.places[:, 0], kind="stable")
         ends = np.searchsorted(self.places[order, 0], np.arange(1, len(self.shards)))
         for path, rows in zip(self.shards, np.split(order, ends), strict=False):
-            require_visible(path)
-            out[rows] = np.asarray(np.load(path, mmap_mode="r"))[self.places[rows, 1], columns]
+            out[rows] = self._mapped(path)[self.places[rows, 1], columns]
         return out
+
+    def _mapped(self, shard: Path) -> Array:
+        """Return a shard's rows, and perhaps more. `np.load` takes far longer, under the GIL."""
+        require_visible(shard)
+        with shard.open("rb", buffering=0) as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        start = 10 + int.from_bytes(content[8:10], "little")  # The length of the header.
+        shape = (len(content) - start) // self.row_bytes, self.width
+        return np.ndarray(shape, self.dtype, content, start)
 
 
 def _checksum(vectors: Array, keys: Array) -> str:
