@@ -10,6 +10,7 @@ WORK gets the label files, the cache and the model. Start with an empty one.
 import csv
 import json
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,11 @@ passing_on = {"ignore_unknown_options": True}
 options = click.argument("options", nargs=-1, type=click.UNPROCESSED)
 
 
-def _split(folder: Path, work: Path, training: int | None = None) -> tuple[object, ...]:
+def _split(folder: Path, work: Path) -> tuple[object, ...]:
     """Write a random split, and return the arguments that name it."""
     data = akic.Dataset.open(folder)
     ranks = np.random.default_rng(1).permutation(len(data))
-    splits = np.where(ranks < (training or 0.8 * len(data)), "train", "test")
+    splits = np.where(ranks < 0.8 * len(data), "train", "test")
     work.mkdir(parents=True, exist_ok=True)
     with (work / "labels.csv").open("w", newline="") as file:
         names = (path.relative_to(folder) for path in data.paths)
@@ -105,7 +106,12 @@ def classes(work: Path, count: int, each: int, options: Sequence[str]) -> None:
 def cores(folder: Path, work: Path, count: int, threads: Sequence[int], preset: str) -> None:
     """The speed-up of a whole run, and the share of its work during which the other cores idle."""
     os.environ["OMP_WAIT_POLICY"] = "passive"  # A spinning thread would count as busy.
-    data, runs = _split(folder, work, count), {}
+    paths, runs = akic.Dataset.open(folder).paths, {}
+    for i in np.random.default_rng(1).permutation(len(paths))[:count]:
+        copy = work / "images" / paths[i].relative_to(folder)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(paths[i], copy)
+    data = [work / "images"]
     for own in (1, *threads):
         (place := work / f"{own}-{os.getpid()}").mkdir()
         runs[own] = _measured(data, place, ["--preset", preset, "--threads", str(own)])
