@@ -51,6 +51,7 @@ class Evaluation(ABC):
     method: str = ""
     notes: list[str] = field(default_factory=list)
     unscored: Sequence[tuple[ImageLike | None, str, str]] = ()
+    _draws: dict[int, Doubles] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     by_sample: ClassVar[tuple[str, ...]] = "groups", "units", "folds"
 
@@ -107,7 +108,9 @@ class Evaluation(ABC):
         units = np.unique(self.units, return_inverse=True)[1]
         affordable = _SCORES_DRAWN // (len(self) * len(details.get("ap") or "1"))
         count = int(np.clip(affordable, _LEAST_DRAWS, _MOST_DRAWS))
-        draws = resampled(lambda rows: [*self.measures(rows).values()], units, count, seed)
+        if (draws := self._draws.get(seed)) is None:
+            draws = resampled(lambda rows: [*self.measures(rows).values()], units, count, seed)
+            self._draws[seed] = draws
         intervals = {
             name: list(self._interval(value, own, units.max() + 1))
             for (name, value), own in zip(measures.items(), draws.T, strict=True)
