@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from akic._records import checked
-from akic.channels._deep_presets import network_recipe, with_network
 from akic.channels._limits import require_feasible
+from akic.channels._network_channels import with_network
 from akic.channels._samplers import Dense, HarrisLaplace
 from akic.channels._surface import Surface
 from akic.channels.recipe import Channel, Recipe
 from akic.encoding import OddMoments
 from akic.encoding.encoders import Fisher, SuperVector
 from akic.encoding.regions import Layout
-from akic.features import ColourMoments, Patches, Sift
+from akic.features import ColourMoments, Descriptor, Hog, Patches, Sift
 from akic.io.files import PathLike
 
 Preset = Literal["fast", "default", "best", "thesis", "deep-fast", "deep"]
@@ -24,7 +24,7 @@ _SKIPPED = 0.01
 
 
 def _detail(
-    name: str, descriptor: Sift | Patches, step: int, cap: int, components: int, dimensions: int
+    name: str, descriptor: Descriptor, step: int, cap: int, components: int, dimensions: int
 ) -> Channel:
     """Return a channel with many words, led by fine scales, as objects among clutter need.
 
@@ -38,7 +38,7 @@ def _detail(
 
 
 def _texture(
-    name: str, descriptor: Sift | Patches, sampler: Dense, components: int, dimensions: int
+    name: str, descriptor: Descriptor, sampler: Dense, components: int, dimensions: int
 ) -> Channel:
     """Return a small channel that does not tell scales apart, for textures and single objects."""
     fisher = Fisher(components, min_posterior=_SKIPPED, standardised=True, stepwise=True)
@@ -47,10 +47,10 @@ def _texture(
     )
 
 
-def _upright(sampler: Dense, components: int, dimensions: int) -> Channel:
+def _upright(sampler: Dense, components: int, dimensions: int, places: float) -> Channel:
     """Return a channel whose words are bound to directions and places, for writing and poses."""
     channel = _texture("upright-sift", Sift(4), sampler, components, dimensions)
-    return replace(channel, tag_weights=(2.0, 0.0, 1.0))
+    return replace(channel, tag_weights=(places, 0.0, 1.0))
 
 
 def _leaning_fine(step: int, levels: int, cap: int, first: float = 1.0) -> Dense:
@@ -61,24 +61,32 @@ def _every_scale(step: int, levels: int, cap: int, first: float = 1.0) -> Dense:
     return Dense(step, levels, first, balance=1.0, max_points=cap)
 
 
-def _recipe(*channels: Channel, images: int, descriptors: int) -> Recipe:
-    return Recipe(channels, sample_images=images, sample_descriptors=descriptors, nugget=0.5)
+def _recipe(*channels: Channel, images: int, descriptors: int, nugget: float) -> Recipe:
+    return Recipe(channels, sample_images=images, sample_descriptors=descriptors, nugget=nugget)
 
 
 # With their four tags, descriptors of 28, 44 or 60 dimensions fill whole vector registers.
 _MIRRORED_SIFT, _STEERED_SIFT = Sift(4, mirror=True), Sift(4, steered=True)
+_SPARSE_STEERED_SIFT = _texture("steered-sift", _STEERED_SIFT, _every_scale(2, 6, 500), 64, 60)
+_STEERED_PATCHES = _texture(
+    "steered-patches", Patches(7, steered=True), _every_scale(1, 7, 800), 64, 28
+)
+_UPRIGHT = _upright(_every_scale(2, 6, 1000), 128, 44, places=4.0)
 # The other channels pool over the whole image, which drowns a small defect.
-_FLAWS = Channel("flaws", Surface(), encoder=OddMoments(), dimensions=0, located=False)
+_FLAWS = Channel(
+    "flaws", Surface(12.0, rim=0.02), encoder=OddMoments(), dimensions=0, located=False
+)
 
 
 def _fast() -> Recipe:
     return _recipe(
         _detail("sift", _MIRRORED_SIFT, 4, 2500, 256, 60),
         _detail("patches", Patches(5), 4, 1200, 128, 28),
-        _texture("steered-sift", _STEERED_SIFT, _every_scale(2, 6, 500), 64, 60),
-        _upright(_leaning_fine(2, 3, 400, first=0.5), 32, 28),
+        _SPARSE_STEERED_SIFT,
+        _upright(_leaning_fine(2, 3, 400, first=0.5), 32, 28, places=2.0),
         images=100,
         descriptors=60_000,
+        nugget=0.5,
     )
 
 
@@ -87,28 +95,54 @@ def _default() -> Recipe:
         _detail("sift", _MIRRORED_SIFT, 4, 0, 256, 60),
         _detail("patches", Patches(6), 3, 2500, 192, 44),
         _texture("steered-sift", _STEERED_SIFT, _every_scale(2, 6, 1000), 64, 60),
-        _texture("steered-patches", Patches(7, steered=True), _every_scale(1, 7, 800), 64, 28),
-        _upright(_leaning_fine(2, 6, 1000), 128, 44),
+        _STEERED_PATCHES,
+        _UPRIGHT,
         _FLAWS,
         images=150,
         descriptors=100_000,
+        nugget=0.6,
     )
 
 
 def _best() -> Recipe:
-    sift = _detail("sift", Sift(5, mirror=True), 4, 0, 256, 60)
+    stripes = _detail("sift/stripes", Sift(5, mirror=True), 4, 0, 256, 60)
     return _recipe(
-        _detail("fine-sift", Sift(3, mirror=True), 3, 0, 512, 60),
-        sift,
-        replace(sift, name="sift/stripes", regions="stripes"),
+        _detail("sift", _MIRRORED_SIFT, 3, 0, 512, 92),
+        _detail("fine-sift", Sift(2, mirror=True), 2, 12_000, 256, 44),
+        replace(stripes, regions="stripes"),
+        _detail("hog", Hog(6, 3), 4, 0, 256, 44),
         _detail("patches", Patches(6), 3, 4000, 256, 44),
+        _detail("colour", ColourMoments(4), 4, 4000, 256, 44),
         _texture("steered-sift", _STEERED_SIFT, _every_scale(2, 8, 2000, first=2.0), 128, 60),
+        _texture("coarse-steered-sift", Sift(8, steered=True), _every_scale(2, 6, 1000), 128, 60),
         _texture("steered-patches", Patches(9, steered=True), _every_scale(1, 7, 1200), 128, 44),
-        _upright(_leaning_fine(2, 6, 2000), 128, 60),
+        _texture(
+            "fine-steered-patches", Patches(5, steered=True), _every_scale(1, 8, 1500, 2.0), 128, 20
+        ),
+        _UPRIGHT,
         _FLAWS,
         images=250,
         descriptors=160_000,
+        nugget=0.7,
     )
+
+
+def _with_network(source: str, *channels: Channel, **settings: Any) -> Recipe:
+    """A network sees three planes at one size. `channels` see every band, and the finest detail."""
+    return with_network(
+        Recipe(channels, sample_images=100, sample_descriptors=25_000, **settings), source
+    )
+
+
+def _deep_fast() -> Recipe:
+    sampler = Dense(2, 3, first=1.0, ratio=2.0, balance=0.5, max_points=1000)
+    fisher = Fisher(64, per_component=False, min_posterior=_SKIPPED)
+    patches = Channel("pixel-patches", Patches(5, canonical=True), sampler, fisher, dimensions=28)
+    return _with_network("mobilenetv3", patches, C=1.0, learner="ridge")
+
+
+def _deep() -> Recipe:
+    return _with_network("dinov2-small", _SPARSE_STEERED_SIFT, _STEERED_PATCHES, _FLAWS, nugget=0.6)
 
 
 def _on_regions(channel: Channel, *layouts: Layout) -> list[Channel]:
@@ -144,8 +178,8 @@ _PRESETS: dict[str, Callable[[], Recipe]] = {
     "default": _default,
     "best": _best,
     "thesis": _thesis,
-    "deep-fast": lambda: network_recipe("mobilenetv3"),
-    "deep": lambda: network_recipe("dinov2-small"),
+    "deep-fast": _deep_fast,
+    "deep": _deep,
 }
 
 
@@ -162,6 +196,33 @@ def preset(name: Preset) -> Recipe:
     Recipe
     """
     return _PRESETS[checked("preset", name, Preset)]()
+
+
+def _with_amounts(channel: Channel) -> Channel:
+    """A grade often says how much there is of something, which normalising each word hides."""
+    fisher = channel.encoder
+    if not isinstance(fisher, Fisher) or fisher.standardised:
+        return channel
+    return replace(channel, encoder=replace(fisher, root=True, per_component=False))
+
+
+def regression_preset(name: Preset) -> Recipe:
+    """Return a preset's form for graded targets.
+
+    An amount seldom depends on which way things face, so `default` and `best` trade their patches
+    for three channels of canonical descriptors.
+    """
+    recipe = preset(name)
+    channels = list(recipe.channels)
+    if name in ("default", "best"):
+        canonical = (
+            _detail("fine-canonical-sift", Sift(3, canonical=True), 4, 0, 256, 60),
+            _detail("coarse-canonical-sift", Sift(6, canonical=True), 4, 0, 256, 60),
+            _detail("canonical-patches", Patches(8, canonical=True), 2, 5000, 192, 28),
+        )
+        channels = [own for own in channels if not isinstance(own.descriptor, Patches)]
+        channels += [replace(own, tag_weights=(0.2, 0.4, 1.0)) for own in canonical]
+    return replace(recipe, channels=tuple(map(_with_amounts, channels)))
 
 
 def chosen_recipe(

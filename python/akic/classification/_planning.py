@@ -1,14 +1,13 @@
 """From the settings of aggregated kernels to their recipe and plan, without scikit-learn."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from akic._records import checked
 from akic.channels.bands import Bands
-from akic.channels.presets import Preset, chosen_recipe
-from akic.channels.recipe import Channel, Recipe
+from akic.channels.presets import Preset, chosen_recipe, regression_preset
+from akic.channels.recipe import Recipe
 from akic.classification._routes import Route, choose_plan
-from akic.encoding import Fisher
 from akic.fusion.fused import Fusion
 from akic.io.files import PathLike
 from akic.io.raster import Rule
@@ -19,24 +18,15 @@ from akic.pipeline.planning import Planning
 ValueFusion = Literal["weighted", "average", "late"]
 
 
-def _with_amounts(channel: Channel) -> Channel:
-    """A grade often says how much there is of something, which normalising each word hides."""
-    fisher = channel.encoder
-    if not isinstance(fisher, Fisher) or fisher.standardised:
-        return channel
-    return replace(channel, encoder=replace(fisher, root=True, per_component=False))
-
-
 class KernelPlanning(Planning):
     preset: Preset | None
     fusion: Fusion
     route: Route
 
     def _built_in_recipe(self) -> Recipe:
-        recipe = chosen_recipe(self.preset, None)
-        if not self._regression:
-            return recipe
-        return replace(recipe, channels=tuple(map(_with_amounts, recipe.channels)))
+        if self._regression and self.preset:
+            return regression_preset(self.preset)
+        return chosen_recipe(self.preset, None)
 
     def _plan(self, job: Job, budget: int, workers: int) -> Plan:
         fusion = checked("fusion", self.fusion, ValueFusion if self._regression else Fusion)

@@ -1,25 +1,14 @@
-"""The presets that use a pretrained network, and putting another network in its place."""
+"""The channels of a pretrained network, and putting them in a recipe."""
 
 import os
 from dataclasses import replace
 
 from akic.channels._deep import Dinov2, NetworkLayer
-from akic.channels._samplers import Dense
 from akic.channels.recipe import Channel, Recipe
 from akic.encoding import Covariance, Fisher, Mean
-from akic.features import Patches
 from akic.io.files import PathLike
 from akic.networks import open_network
 from akic.networks.sources import pinned_architecture
-
-# A network sees three planes at one size. This sees every band, and the finest detail.
-_PATCHES = Channel(
-    "pixel-patches",
-    Patches(5, canonical=True),
-    Dense(2, 3, first=1.0, ratio=2.0, balance=0.5, max_points=1000),
-    Fisher(64, per_component=False, min_posterior=0.01),
-    dimensions=28,
-)
 
 
 def _embedding(base: NetworkLayer) -> Channel:
@@ -77,12 +66,6 @@ def _network_channels(source: str) -> list[Channel]:
     maps = [layer for layer in network.layers if layer != "embedding"][-3:]
     vectors = [_embedding(upright)] if "embedding" in network.layers else []
     return [*(_pooled(both, layer, 128) for layer in maps), *vectors]
-
-
-def network_recipe(source: str) -> Recipe:
-    """Return the recipe of a preset around one network."""
-    channels = *_network_channels(source), _PATCHES
-    return Recipe(channels, sample_images=100, sample_descriptors=25_000, C=1.0, learner="ridge")
 
 
 def with_network(recipe: Recipe, network: PathLike | None) -> Recipe:
