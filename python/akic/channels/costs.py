@@ -11,7 +11,7 @@ from akic.encoding.regions import region_count
 _DECODING, _PER_DECODED_PIXEL = 2e-4, 1.5e-8
 _PER_PRODUCT = 1.2e-11  # Of PCA. A vocabulary's first pass takes half as long.
 _PER_ASSIGNMENT, _PER_ENTRY = 9e-8, 6e-10
-_USUAL_BANDS = 3
+_USUAL_BANDS, _EM_PASSES = 3, 6
 
 
 def raw_dimension(channel: Channel, bands: int = _USUAL_BANDS) -> int:
@@ -53,3 +53,13 @@ def seconds_per_image(recipe: Recipe, pixels: float, bands: int = _USUAL_BANDS) 
     for channel in recipe.channels:
         steps |= _steps(channel, pixels, bands)
     return _DECODING + _PER_DECODED_PIXEL * pixels + sum(steps.values())
+
+
+def vocabulary_seconds(recipe: Recipe, bands: int = _USUAL_BANDS) -> float:
+    """Return about how long one core takes to learn the PCA and the vocabularies."""
+    products = {
+        (DescriptorSpec.for_vocabulary(c), c.encoder.words): raw_dimension(c, bands) ** 2
+        + _EM_PASSES * c.encoder.length(_dimension(c, bands))
+        for c in recipe.channels
+    }
+    return recipe.sample_descriptors * sum(products.values()) * _PER_PRODUCT

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from akic._errors import InputError, size_text
 from akic._memory import total_memory
-from akic.channels.costs import raw_dimension, seconds_per_image, vector_bytes
+from akic.channels.costs import raw_dimension, seconds_per_image, vector_bytes, vocabulary_seconds
 from akic.channels.description import DescriptorSpec
 from akic.channels.recipe import Recipe
 
 _PROGRAM_BYTES, _WORKER_BYTES, _BYTES_PER_IMAGE, _INPUT_BYTES = 300e6, 200e6, 3000, 16_000
+_STARTING = 1.0  # Seconds.
 _BYTES_PER_LABEL = 16  # Of one sample for one class: copies of its flag, and its held-out score.
 
 
@@ -96,15 +97,19 @@ class Job:
             DescriptorSpec.for_vocabulary(c): raw_dimension(c, self.bands) for c in recipe.channels
         }
         longest = max(lengths.values(), default=0)
-        sampling = 4 * recipe.sample_descriptors * (sum(lengths.values()) + 2 * longest)
+        sampling = 4 * recipe.sample_descriptors * (1.5 * sum(lengths.values()) + 2 * longest)
         per_image = seconds_per_image(recipe, self.pixels, self.bands) if recipe.channels else 0
-        encoding = per_image * (n + min(n, recipe.sample_images) / 2) + 2 * len(lengths)
+        encoding = per_image * (n + min(n, recipe.sample_images) / 2) + vocabulary_seconds(
+            recipe, self.bands
+        )
         per_sample = _BYTES_PER_IMAGE + _BYTES_PER_LABEL * self.classes
         fixed = _PROGRAM_BYTES + workers * _WORKER_BYTES + n * per_sample
         # What sampling frees is not all handed back to the system.
         memory = fixed + max(sampling + sum(self.reading[:workers]), learning.memory + sampling / 2)
         disk, seconds = n * sum(self.widths) + learning.disk, encoding + learning.seconds
-        return Plan(route, workers, int(memory), int(disk), math.ceil(seconds / workers))
+        return Plan(
+            route, workers, int(memory), int(disk), math.ceil(_STARTING + seconds / workers)
+        )
 
     def room(self, budget: int) -> int:
         """Return the bytes that a budget leaves for reading one image, on one thread."""
