@@ -27,9 +27,13 @@ struct L1 : FloatMetric {
   const float* origin;  // Any row of the data: taking it off keeps the sums small.
 
   RowSums pack(const float* row, Index first, Index count, float* out) const {
-    Eigen::Map<Eigen::ArrayXf> packed(out, count);
-    packed = Values(row + first, count) - Values(origin + first, count);
-    return {packed.sum(), packed.abs().sum()};
+    Floats values{}, magnitudes{};
+    for (Index d = 0; d < count; d += kLanes) {
+      const Floats v = load_within(row + first, d, count) - load_within(origin + first, d, count);
+      store(out + d, v);
+      values += v, magnitudes += abs(v);
+    }
+    return {sum(values), sum(magnitudes)};
   }
 
   // Doubling here makes the addition a fused one, which runs beside the maximum on other units.

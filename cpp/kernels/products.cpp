@@ -19,15 +19,17 @@ T at_least_zero(T distance) {
 }
 
 // Values are packed as signed bytes, with 128 taken off unsigned ones. AVX2's sums of bytes would
-// overflow, so there they are widened to 16 bits.
+// overflow, so there they are widened to 16 bits, and half the multiplications are saved by
+// Winograd's x0 y0 + x1 y1 = (x0 + y1)(x1 + y0) - x0 x1 - y0 y1.
 struct ByteProducts {
   using Input = std::uint8_t;
   using Packed = std::conditional_t<kNarrowByteSums, std::int16_t, std::int8_t>;
   using Word = std::int32_t;
   using Lanes = Ints;
-  using Total = std::int64_t;
+  using Total = double;
   using Result = float;
-  static constexpr Index kWordsPerStep = 1, kPerWord = sizeof(Word) / sizeof(Packed);
+  static constexpr Index kWordsPerStep = kNarrowByteSums ? 2 : 1,
+                         kPerWord = sizeof(Word) / sizeof(Packed);
   static constexpr int kOffset = kNarrowByteSums ? 0 : kByteOffset;
   static constexpr Word kPanelBits = kOffset ? Word(0x80808080) : 0;
   std::uint8_t flip;
@@ -36,40 +38,48 @@ struct ByteProducts {
 
   RowSums pack(const Input* __restrict row, Index first, Index count, Word* out) const {
     using Aliased [[gnu::may_alias]] = Packed;
-    out[(count - 1) / kPerWord] = 0;
+    const Index words = round_up(blocks_of(count, kPerWord), kWordsPerStep);
+    std::fill_n(out + words - kWordsPerStep, kWordsPerStep, 0);
     Aliased* __restrict packed = reinterpret_cast<Aliased*>(out);
     const std::uint8_t bit = flip;
     for (Index d = 0; d < count; ++d) packed[d] = std::int8_t(row[first + d] ^ bit);
     // Sums and squares are products too, with ones and with the values themselves.
     const auto ones = splat<Ints>(kNarrowByteSums ? 0x10001 : 0x1010101);
-    const Index words = blocks_of(count, kPerWord);
-    Ints sums{}, squares{};
+    Ints sums{}, squares{}, pairs{};
     for (Index w = 0; w < words; w += kLanes) {
       const auto own = Ints(load_within(reinterpret_cast<const float*>(out), w, words));
       sums = product(sums, ones, own);
       squares = product(squares, own ^ kPanelBits, own);
+      if (kNarrowByteSums) pairs = product(pairs, Ints(Words(own) >> 32), own);
     }
-    int sum = 0, square = 0;
-    for (int i = 0; i < kLanes; ++i) sum += sums[i], square += squares[i];
-    return {double(sum), double(square - kOffset * sum)};
+    int sum = 0, square = 0, excess = 0;
+    for (int i = 0; i < kLanes; ++i) sum += sums[i], square += squares[i], excess += pairs[i];
+    return {double(sum), double(square - kOffset * sum), double(excess)};
   }
 
   static Ints product(Ints total, Ints offset, Ints signs) {
     return kNarrowByteSums ? add_short_products(total, offset, signs)
-                           : add_byte_products(total, offset, signs);
+                           : Ints(add_byte_products(ByteSums(total), offset, signs));
   }
 
-  static Ints step(Ints total, auto x, auto y) { return product(total, y(0), x(0)); }
+  static Ints step(Ints total, auto x, auto y) {
+    if (!kNarrowByteSums) return product(total, y(0), x(0));
+    return product(total, Ints(Shorts(x(0)) + Shorts(y(1))), Ints(Shorts(x(1)) + Shorts(y(0))));
+  }
 
-  // Here `magnitudes` are sums of squares.
+  // `magnitudes` were sums of squares. For the cosine they become inverse norms, and the 128 that
+  // was taken off is put back.
+  RowSums concluded(const RowSums& row) const {
+    if (!cosine) return row;
+    const double share = flip * (row.values + flip * double(size) / 2);
+    return {row.values, inverse_norm(row.magnitudes + 2 * share), row.excess - share};
+  }
+
   float finish(Total total, const RowSums& x, const RowSums& y) const {
-    const double product = double(total) - kOffset * x.values;
+    const double product = total - (kOffset * x.values + x.excess) - y.excess;
     if (!cosine) return float(x.magnitudes + y.magnitudes - 2 * product);
-    const auto whole = [&](double packed, double sums) {
-      return packed + flip * (sums + flip * double(size));
-    };
-    const double norms = whole(x.magnitudes, 2 * x.values) * whole(y.magnitudes, 2 * y.values);
-    return float(at_least_zero(1 - whole(product, x.values + y.values) * inverse_norm(norms)));
+    const double distance = 1 - product * x.magnitudes * y.magnitudes;
+    return float(distance < 1e-15 ? 0 : distance);  // Rounding must not part parallel rows.
   }
 
   float pair(const Input* x, const Input* y, Index) const {
@@ -89,7 +99,8 @@ struct ByteProducts {
       }
       for (int i = 0; i < kLanes; ++i) total += sums[i];
     }
-    return finish(total, of_x, of_y);
+    of_x.excess = of_y.excess = 0;
+    return finish(total, concluded(of_x), concluded(of_y));
   }
 };
 

@@ -9,21 +9,24 @@
 //   kWordsPerStep, kPerWord         and, if y's words need some bits flipped, kPanelBits
 //   pack(row, first, count, out)    packs entries, pads to a whole step, and returns their RowSums
 //   step(total, x, y)               adds one step; x(i) and y(i) give word i as Lanes
-//   finish(total, x_sums, y_sums)   the distance, or a negative value if it must be redone
-//   pair(x, y, size)                one distance, the plain way
+//   concluded(sums)                 if present: a whole row's RowSums, as `finish` wants them
+//   finish(total, x_sums, y_sums)   the distance or, of floats, a negative value if it must be
+//   redone pair(x, y, size)                one distance, the plain way
 #pragma once
 
 #include <optional>
 
 #include "support/parallel.hpp"
-#include "support/simd.hpp"
+#include "support/simd_integers.hpp"
 
 namespace akic {
 
 struct RowSums {
-  double values = 0, magnitudes = 0;
+  double values = 0, magnitudes = 0, excess = 0;  // The last is what the row adds to each total.
 
-  void operator+=(const RowSums& more) { values += more.values, magnitudes += more.magnitudes; }
+  void operator+=(const RowSums& more) {
+    values += more.values, magnitudes += more.magnitudes, excess += more.excess;
+  }
 };
 
 // Sums term(x, y) over two rows, in float over short stretches and in double between them.
@@ -52,6 +55,7 @@ class Tiles {
   using Input = typename Metric::Input;
   using Word = typename Metric::Word;
   using Lanes = typename Metric::Lanes;
+  using Total = typename Metric::Total;
 
   static constexpr Index kWords = simd::kBytes / sizeof(Word), kStep = Metric::kWordsPerStep;
   static constexpr Index kPerWord = Metric::kPerWord;
@@ -65,75 +69,107 @@ class Tiles {
   static constexpr Index kBlockRows = 512, kBlockColumns = std::max<Index>(128, kTileRows* kPanel);
 
   Tiles(const Metric& metric, In<Input> x, In<Input> y) : metric_(metric), x_(x), y_(y) {
-    const Index depth = std::min(kDepth, round_up(blocks_of(x.cols(), kPerWord), kStep));
+    const Index depth = std::min(kDepth, round_up(blocks_of(x.cols(), kPerWord), kWords * kStep));
     // The spare line keeps the tile's rows from sharing cache sets.
-    tile_.setZero(kTileRows, depth + 64 / sizeof(Word));
-    panels_.setZero(kBlockColumns / kPanel, depth * kPanel);
+    tile_.setZero(std::max(kTileRows, kWords), depth + 64 / sizeof(Word));
+    panels_.resize(kBlockColumns / kPanel, depth * kPanel);
   }
 
   // Fills a block of `out`.
   void compute(Index top, Index rows, Index left, Index columns, Out<typename Metric::Result> out) {
-    totals_.setZero(round_up(rows, kTileRows), kBlockColumns);
+    const Index size = x_.cols(), panels = blocks_of(columns, kPanel);
+    // Short rows are finished a tile at a time, so all tiles share their totals.
+    const bool whole = size <= kDepth * kPerWord;
+    const Index kept = whole ? kTileRows : round_up(rows, kTileRows);
+    const auto totals = totals_.room(kept, kBlockColumns).data();
     x_sums_.assign(rows, {});
     y_sums_.assign(columns, {});
-    for (Index first = 0; first < x_.cols(); first += kDepth * kPerWord) {
-      const Index count = std::min(kDepth * kPerWord, x_.cols() - first);
+    for (Index first = 0; first < size; first += kDepth * kPerWord) {
+      const Index count = std::min(kDepth * kPerWord, size - first);
       const Index words = round_up(blocks_of(count, kPerWord), kStep);
-      for (Index j = 0; j < columns; j += kTileRows) {
-        pack_tile(y_, left, j, columns, first, count, y_sums_);
+      for (Index j = 0; j < panels * kPanel; j += kWords) {
+        for (Index i = j; i < std::min(columns, j + kWords); ++i) {
+          pack(y_, left + i, first, count, i - j, y_sums_[i]);
+        }
         transpose_tile(j, words);
       }
-      for (Index i = 0; i < rows; i += kTileRows) {
-        pack_tile(x_, top, i, rows, first, count, x_sums_);
-        const Index panels = blocks_of(columns, kPanel);
+      // The next stretch of y is fetched a few lines at a time too.
+      constexpr Index kLine = 64 / sizeof(Input), kLines = kDepth * kPerWord / kLine;
+      const Index lines = first + count < size ? columns * kLines : 0;
+      const Index at_once =
+          std::min<Index>(16, blocks_of(lines, blocks_of(rows, kTileRows) * panels));
+      for (Index i = 0, line = 0; i < rows; i += kTileRows) {
+        const Index end = std::min(rows, i + kTileRows);
+        for (Index r = i; r < end; ++r) pack(x_, top + r, first, count, r - i, x_sums_[r]);
+        Total* own = totals + (whole ? 0 : i * kBlockColumns);
+        if (first == 0) std::fill_n(own, kTileRows * kBlockColumns, Total{});
+        // Each panel fetches its share of the next tile while it computes.
+        const Index shares = blocks_of(panels, kTileRows), share = count / shares;
+        const Index pace = blocks_of(4 * kPerWord, shares);
         for (Index p = 0; p < panels; ++p) {
-          // Each panel fetches its share of the next tile while it computes.
-          const Index shares = blocks_of(panels, kTileRows);
           const Index next = std::min(i + kTileRows + p % kTileRows, rows - 1);
-          const Input* upcoming = row_of(x_, top + next) + first + p / kTileRows * count / shares;
-          multiply(p, words, upcoming, 4 * kPerWord / std::min(shares, 4 * kPerWord),
-                   &totals_(i, p * kPanel));
+          const Input* upcoming = row_of(x_, top + next) + first + p / kTileRows * share;
+          for (const Index last = std::min(lines, line + at_once); line < last; ++line) {
+            __builtin_prefetch(
+                row_of(y_, left + line / kLines) + first + count + line % kLines * kLine, 0, 2);
+          }
+          multiply(p, words, upcoming, pace, own + p * kPanel);
         }
-      }
-    }
-    for (Index i = 0; i < rows; ++i) {
-      auto* target = row_of(out, top + i) + left;
-      for (Index j = 0; j < columns; ++j)
-        target[j] = metric_.finish(totals_(i, j), x_sums_[i], y_sums_[j]);
-      for (Index j = 0; j < columns; ++j) {
-        if (target[j] < 0)
-          target[j] = metric_.pair(row_of(x_, top + i), row_of(y_, left + j), x_.cols());
+        for (Index r = i; r < end && first + count == size; ++r, own += kBlockColumns) {
+          finish(top + r, left, x_sums_[r], own, row_of(out, top + r) + left);
+        }
       }
     }
   }
 
  private:
-  void pack_tile(In<Input> source, Index origin, Index from, Index end, Index first, Index count,
-                 std::vector<RowSums>& sums) {
-    for (Index i = from; i < std::min(end, from + kTileRows); ++i) {
-      sums[i] += metric_.pack(row_of(source, origin + i), first, count, row_of(tile_, i - from));
+  void pack(const In<Input>& source, Index row, Index first, Index count, Index place,
+            RowSums& sums) {
+    sums += metric_.pack(row_of(source, row), first, count, row_of(tile_, place));
+    if constexpr (requires { metric_.concluded(sums); }) {
+      if (first + count == source.cols()) sums = metric_.concluded(sums);
     }
   }
 
   void transpose_tile(Index column, Index words) {
-    Word* __restrict target = row_of(panels_, column / kPanel) + column % kPanel;
-    const Word* __restrict source = tile_.data();
+    using namespace simd;
+    Word* target = row_of(panels_, column / kPanel) + column % kPanel;
+    const Word* source = tile_.data();
     const Index stride = tile_.cols();
-    for (Index w = 0; w < words; ++w) {
-      for (Index i = 0; i < kTileRows; ++i) {
-        Word word = source[i * stride + w];
-        if constexpr (requires { Metric::kPanelBits; }) word ^= Metric::kPanelBits;
-        target[w * kPanel + i] = word;
+    for (Index w = 0; w < words; w += kWords) {
+      Floats block[kWords];
+#pragma GCC unroll 16
+      for (Index i = 0; i < kWords; ++i) block[i] = load(source + i * stride + w);
+      transpose(block);
+#pragma GCC unroll 16
+      for (Index i = 0; i < kWords; ++i) {
+        auto lanes = Lanes(block[i]);
+        if constexpr (requires { Metric::kPanelBits; }) lanes ^= Metric::kPanelBits;
+        store(target + (w + i) * kPanel, lanes);
       }
     }
   }
 
-  void multiply(Index panel, Index words, const Input* upcoming, Index pace,
-                typename Metric::Total* totals) const {
+  void finish(Index row, Index left, const RowSums own, const Total* totals,
+              typename Metric::Result* __restrict out) const {
+    const Metric metric = metric_;
+    const RowSums* others = y_sums_.data();
+    const Index columns = Index(y_sums_.size());
+    for (Index j = 0; j < columns; ++j) out[j] = metric.finish(totals[j], own, others[j]);
+    for (Index j = 0; std::is_floating_point_v<Input> && j < columns; ++j) {
+      if (out[j] < 0) out[j] = metric.pair(row_of(x_, row), row_of(y_, left + j), x_.cols());
+    }
+  }
+
+  // Inlined, this would share its registers with the caller's loops, and spill.
+  [[gnu::noinline]] void multiply(Index panel, Index words, const Input* upcoming, Index pace,
+                                  Total* totals) const {
     using namespace simd;
     const Word *x = tile_.data(), *y = row_of(panels_, panel);
     const Index stride = tile_.cols();
-    Lanes sums[kTileRows][kTileVectors] = {};
+    Lanes sums[kTileRows][kTileVectors];
+#pragma GCC unroll 8
+    for (auto& row : sums) row[0] = row[1] = Lanes{};
     const auto advance = [&](Index w) {
 #pragma GCC unroll 8
       for (Index r = 0; r < kTileRows; ++r) {
@@ -154,7 +190,10 @@ class Tiles {
     for (; w < words; w += kStep) advance(w);
 
     Word lanes[kTileRows][kPanel];
-    std::memcpy(lanes, sums, sizeof lanes);
+#pragma GCC unroll 8
+    for (Index r = 0; r < kTileRows; ++r) {
+      for (Index v = 0; v < kTileVectors; ++v) store(lanes[r] + v * kWords, sums[r][v]);
+    }
     for (Index r = 0; r < kTileRows; ++r) {
       for (Index j = 0; j < kPanel; ++j) totals[r * kBlockColumns + j] += lanes[r][j];
     }
@@ -163,7 +202,7 @@ class Tiles {
   const Metric& metric_;
   In<Input> x_, y_;
   Matrix<Word> tile_, panels_;
-  Matrix<typename Metric::Total> totals_;
+  Buffer<Total> totals_;
   std::vector<RowSums> x_sums_, y_sums_;
 };
 

@@ -1,9 +1,11 @@
 // Vectors as wide as the instruction set that this file is compiled for.
 //
 // Kernels use the compiler's vector types with ordinary operators. The few operations that have
-// no operator are here, and this is the only file with intrinsics.
+// no operator are here, and in "simd_integers.hpp": the only files with intrinsics.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -176,13 +178,34 @@ inline void exchange(Floats& a, Floats& b, std::integer_sequence<int, lane...>) 
   a = low;
 }
 
-template <int bit = kLanes / 2>
-[[gnu::always_inline]] inline void transpose(Floats (&v)[kLanes]) {
+// Within each four lanes, `a` gets the first two of both vectors in turn, and `b` the last two.
+template <int... lane>
+inline void interleave(Floats& a, Floats& b, std::integer_sequence<int, lane...>) {
+  const Floats low =
+      __builtin_shufflevector(a, b, (lane % 2 * kLanes + lane / 4 * 4 + lane % 4 / 2)...);
+  b = __builtin_shufflevector(a, b, (lane % 2 * kLanes + lane / 4 * 4 + lane % 4 / 2 + 2)...);
+  a = low;
+}
+
+// Transposes a square of n x n entries, each of which is kLanes / n lanes wide.
+template <int n, int bit = 1>
+[[gnu::always_inline]] inline void transpose(Floats (&v)[n]) {
+  constexpr std::make_integer_sequence<int, kLanes> lanes;
+  if constexpr (n == kLanes && bit == 1) {  // No single instruction exchanges single lanes.
+#pragma GCC unroll 4
+    for (int i = 0; i < n; i += 4) {
+      interleave(v[i], v[i + 1], lanes), interleave(v[i + 2], v[i + 3], lanes);
+      exchange<2>(v[i], v[i + 2], lanes), exchange<2>(v[i + 1], v[i + 3], lanes);
+      std::swap(v[i + 1], v[i + 2]);
+    }
+    transpose<n, 4>(v);
+  } else if constexpr (bit < n) {
 #pragma GCC unroll 16
-  for (int i = 0; i < kLanes; ++i) {
-    if (!(i & bit)) exchange<bit>(v[i], v[i + bit], std::make_integer_sequence<int, kLanes>());
+    for (int i = 0; i < n; ++i) {
+      if (!(i & bit)) exchange<bit * kLanes / n>(v[i], v[i + bit], lanes);
+    }
+    transpose<n, 2 * bit>(v);
   }
-  if constexpr (bit > 1) transpose<bit / 2>(v);
 }
 
 // Lane i gets the sum of the lanes of v[i].
@@ -269,8 +292,31 @@ inline unsigned below(Floats a, Floats b) {
 #endif
 }
 
-// To the nearest integer, for |v| < 2^22: adding 1.5 * 2^23 leaves it in the low mantissa bits.
-inline Ints round(Floats v) { return Ints(UnsignedInts(v + 12582912.0f) - 0x4b400000); }
+// For each byte, the numbers of its set bits.
+alignas(64) inline constexpr auto kSetBits = [] {
+  std::array<std::array<std::uint32_t, 8>, 256> table{};
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    for (unsigned left = byte, i = 0; left; left &= left - 1)
+      table[byte][i++] = std::countr_zero(left);
+  }
+  return table;
+}();
+
+// The lanes whose bit is set, moved to the front. Junk follows them.
+inline Floats chosen(Floats v, unsigned bits) {
+#if defined(__AVX512BW__)
+  return _mm512_mask_compress_ps(v, __mmask16(bits), v);
+#elif defined(__AVX2__)
+  return _mm256_permutevar8x32_ps(v, load<__m256i>(kSetBits[bits].data()));
+#else
+  const auto& lanes = kSetBits[bits];
+  return Floats{v[lanes[0]], v[lanes[1]], v[lanes[2]], v[lanes[3]]};
+#endif
+}
+
+// Adding 1.5 * 2^23 rounds a value under 2^22, and leaves it in the low bits of the mantissa.
+inline constexpr float kRounding = 12582912.0f;
+inline Ints round(Floats v) { return Ints(UnsignedInts(v + kRounding) - 0x4b400000); }
 
 inline Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
 
@@ -282,67 +328,6 @@ inline Floats exp(Floats v) {
   Floats series = splat(1.0f / 720);
   for (const float c : {1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1.0f, 1.0f}) series = series * r + c;
   return Floats(UnsignedInts(series) + (UnsignedInts(n) << 23));
-}
-
-// Products of bytes, four to a lane. One factor is signed, and the other has kByteOffset added.
-// `add_byte_products` gathers them, and `byte_total` then gives each lane's sum. AVX2 gathers a
-// lane's first and last two products apart, in 16 bits that wrap round, and each pair must fit.
-#if defined(__aarch64__)
-inline constexpr int kByteOffset = 0;
-#else
-inline constexpr int kByteOffset = 128;
-#endif
-inline constexpr bool kNarrowByteSums = kBytes == 32;
-
-// Adds to each 32-bit lane a0 b0 + a1 b1, from the two signed 16-bit halves of each.
-inline Ints add_short_products(Ints total, Ints a, Ints b) {
-#if defined(__AVX512BW__)
-  return Ints(_mm512_dpwssd_epi32(__m512i(total), __m512i(a), __m512i(b)));
-#elif defined(__AVX2__)
-  return total + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
-#elif defined(__SSE2__)
-  return total + Ints(_mm_madd_epi16(__m128i(a), __m128i(b)));
-#else
-  const int16x8_t x = int16x8_t(a), y = int16x8_t(b);
-  return total + vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
-#endif
-}
-
-inline Ints add_byte_products(Ints total, Ints offset, Ints signs) {
-#if defined(__AVX512BW__)
-  return Ints(_mm512_dpbusd_epi32(__m512i(total), __m512i(offset), __m512i(signs)));
-#elif defined(__AVX2__)
-  return Ints(UnsignedShorts(total) +
-              UnsignedShorts(_mm256_maddubs_epi16(__m256i(offset), __m256i(signs))));
-#elif defined(__SSE2__)
-  const auto u = UnsignedShorts(offset), s = UnsignedShorts(signs);
-  total = add_short_products(total, Ints(u & 0xff), Ints(Shorts(s << 8) >> 8));
-  return add_short_products(total, Ints(u >> 8), Ints(Shorts(s) >> 8));
-#elif defined(__ARM_FEATURE_DOTPROD)
-  return vdotq_s32(total, int8x16_t(offset), int8x16_t(signs));
-#else
-  const int8x16_t x = int8x16_t(offset), y = int8x16_t(signs);
-  return total + vpaddq_s32(vpaddlq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y))),
-                            vpaddlq_s16(vmull_high_s8(x, y)));
-#endif
-}
-
-inline Ints byte_total(Ints total) {
-  return kNarrowByteSums ? add_short_products(Ints{}, total, splat<Ints>(0x10001)) : total;
-}
-
-// Adds to each 64-bit lane the absolute differences of its eight unsigned bytes.
-inline Words add_byte_differences(Words total, Words a, Words b) {
-#if defined(__AVX512BW__)
-  return total + Words(_mm512_sad_epu8(__m512i(a), __m512i(b)));
-#elif defined(__AVX2__)
-  return total + Words(_mm256_sad_epu8(__m256i(a), __m256i(b)));
-#elif defined(__SSE2__)
-  return total + Words(_mm_sad_epu8(__m128i(a), __m128i(b)));
-#else
-  const uint8x16_t differences = vabdq_u8(uint8x16_t(a), uint8x16_t(b));
-  return Words(vpadalq_u32(uint64x2_t(total), vpaddlq_u16(vpaddlq_u8(differences))));
-#endif
 }
 
 // Calls step<n>(first) to cover `count` items in groups of `most`, and a smaller one at the end.

@@ -75,9 +75,6 @@ float nth_largest(float* values, Index count, Index n) {
 void Assignment::load(In<float> rows, const Pooling& pooling) {
   const Index n = n_rows_ = rows.rows(), dimension = rows.cols();
   const Index stride = stride_ = round_up(dimension, kLanes);
-  float* x = x_.room(round_up(n, Shortlist::kBlock) * stride);
-  std::fill(x + n * stride, x + round_up(n, Shortlist::kBlock) * stride, 0.0f);
-
   // A counting sort by cell, so that the rows which add to one sum lie together.
   const std::int32_t* cells = pooling.cells;
   const bool sorted = !cells || std::is_sorted(cells, cells + n);
@@ -89,10 +86,16 @@ void Assignment::load(In<float> rows, const Pooling& pooling) {
     for (Index i = 0; i < n; ++i) ++places_[cells[i] - lowest];
     std::exclusive_scan(places_.begin(), places_.end(), places_.begin(), 0);
   }
+  const Index whole = round_up(n, Shortlist::kBlock);
+  const bool ready = sorted && n == whole && dimension == stride && rows.outerStride() == stride &&
+                     reinterpret_cast<std::uintptr_t>(rows.data()) % kBytes == 0;
+  float* x = x_.room(whole * stride);
+  std::fill(x + n * stride, x + whole * stride, 0.0f);
+  rows_ = ready ? rows.data() : x;
   for (Index i = 0; i < n; ++i) {
     const Index r = sorted ? i : places_[cells[i] - lowest]++;
     const float* source = row_of(rows, i);
-    for (Index d = 0; d < stride; d += kLanes) {
+    for (Index d = 0; !ready && d < stride; d += kLanes) {
       store(x + r * stride + d, load_within(source, d, dimension));
     }
     cells_[r] = cells ? cells[i] : 0;
@@ -142,6 +145,25 @@ void Assignment::keep_best() {
   std::fill_n(values_.data(), n_pairs_, 1.0f);
 }
 
+// NaN is kept, so that it reaches the sums.
+void Assignment::keep_within(float reach) {
+  Pair* pairs = pairs_.data();
+  float* values = values_.data();
+  const Index count = n_pairs_;
+#pragma GCC unroll 4
+  for (Index j = 0; j < count; ++j) values[j] -= highest_[row_in(pairs[j])];
+  store(values + count, splat(-INFINITY));
+  Index kept = 0;
+  for (Index j = 0; j < count; j += kLanes) {
+    const Floats own = simd::load(values + j);
+    const unsigned bits = below(own, splat(-reach)) ^ ((1u << kLanes) - 1);
+    store(values + kept, chosen(own, bits)),
+        store(pairs + kept, chosen(simd::load(pairs + j), bits));
+    kept += std::popcount(bits);
+  }
+  n_pairs_ = kept;
+}
+
 void Assignment::keep_nearest(Index neighbours) {
   Index ends[kTileRows], ties[kTileRows];
   float limits[kTileRows];
@@ -178,22 +200,15 @@ void Assignment::find_odds(float sharpness) {
 }
 
 void Assignment::assign(const Vocabulary& vocabulary) {
-  const Index count = n_pairs_ = vocabulary.shortlist.find(x_.data(), n_rows_, scratch_, pairs_);
+  const Index count = n_pairs_ = vocabulary.shortlist.find(rows_, n_rows_, scratch_, pairs_);
   const Pair* pairs = pairs_.data();
   float* values = values_.room(count + kLanes);
   const auto measure = vocabulary.scales.size() ? squared_residuals_for<true>(stride_)
                                                 : squared_residuals_for<false>(stride_);
-  measure(vocabulary, x_.data(), pairs, count, values);
+  measure(vocabulary, rows_, pairs, count, values);
   find_highest(vocabulary.biases.data());
   if (vocabulary.neighbours == 1) return keep_best();
-  if (vocabulary.neighbours > 1) {
-    keep_nearest(vocabulary.neighbours);
-  } else {
-    // NaN is kept, so that it reaches the sums.
-    keep_pairs([this, reach = vocabulary.reach](Index r, float value) {
-      return !(value - highest_[r] < -reach);
-    });
-  }
+  vocabulary.neighbours ? keep_nearest(vocabulary.neighbours) : keep_within(vocabulary.reach);
   find_odds(vocabulary.sharpness);
 }
 

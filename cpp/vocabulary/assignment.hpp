@@ -42,11 +42,12 @@ struct Pooling {
 class Assignment {
  public:
   // Takes 1 to kTileRows rows. They are kept in the order of their cells, and otherwise as given.
+  // Rows that need no padding may be used where they are, so they must outlive the assignment.
   void load(In<float> rows, const Pooling& pooling = {});
   void assign(const Vocabulary& vocabulary);
 
   Index rows() const { return n_rows_; }
-  const float* row(Index r) const { return x_.data() + r * stride_; }
+  const float* row(Index r) const { return rows_ + r * stride_; }
   Index cell(Index r) const { return cells_[r]; }
   float weight(Index r) const { return weights_[r]; }
 
@@ -65,10 +66,12 @@ class Assignment {
   void keep_pairs(Keep keep);
   void find_highest(const float* biases);
   void keep_best();
+  void keep_within(float reach);
   void keep_nearest(Index neighbours);
   void find_odds(float sharpness);
 
   Index n_rows_ = 0, n_pairs_ = 0, stride_ = 0;
+  const float* rows_ = nullptr;
   Buffer<float> x_, values_, by_row_;
   Buffer<Pair> pairs_;
   Shortlist::Scratch scratch_;

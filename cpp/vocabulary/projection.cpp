@@ -1,6 +1,6 @@
 #include "vocabulary/projection.hpp"
 
-#include "support/simd.hpp"
+#include "support/simd_integers.hpp"
 
 namespace akic {
 namespace {
@@ -19,29 +19,45 @@ Floats quantise(In<float> rows, const float* origin, std::int32_t* pairs) {
   const auto last = [=](const float* row, Index j) {
     return load_within(row, j, depth) - load(origin + j);
   };
-  Floats squares[kLanes] = {};
-  for (Index r = 0; r < count; ++r) {
-    const float* row = row_of(rows, r);
-    Floats total{};
+  // A few rows at a time share the origin's loads. Spare places repeat the last row.
+  const auto in_fours = [&](auto step) {
+    for (Index top = 0; top < count; top += kRowsAtOnce) {
+      const float* own[kRowsAtOnce];
+      for (int r = 0; r < kRowsAtOnce; ++r) own[r] = row_of(rows, std::min(top + r, count - 1));
+      step(top, own);
+    }
+  };
+  Floats squares[kLanes];
+  in_fours([&](Index top, const auto& own) {
+    Floats totals[kRowsAtOnce] = {};
     Index j = 0;
-    for (; j + kLanes < depth; j += kLanes) total += centred(row, j) * centred(row, j);
-    squares[r] = total + last(row, j) * last(row, j);
-  }
+    for (; j + kLanes < depth; j += kLanes) {
+      for (int r = 0; r < kRowsAtOnce; ++r) totals[r] += centred(own[r], j) * centred(own[r], j);
+    }
+#pragma GCC unroll 4
+    for (int r = 0; r < kRowsAtOnce; ++r)
+      squares[top + r] = totals[r] + last(own[r], j) * last(own[r], j);
+  });
+  std::fill(squares + round_up(count, kRowsAtOnce), squares + kLanes, squares[0]);
   const Floats units = max(sqrt(sums(squares)) * (1 / kShortNorm), splat(1e-22f)),
                scales = 1 / units;
-  for (Index r = 0; r < count; ++r, pairs += stride) {
-    const float *row = row_of(rows, r), scale = scales[r];
-    // Adding 1.5 * 2^23 rounds a value, and leaves it in the low 16 bits.
-    const auto paired = [=](Floats low, Floats high) {
-      return (UnsignedInts(scale * low + 12582912.0f) & 0xffff) |
-             UnsignedInts(scale * high + 12582912.0f) << 16;
+  in_fours([&](Index top, const auto& own) {
+    const auto write = [&](Index j, auto read) {
+      UnsignedInts both[kRowsAtOnce];
+#pragma GCC unroll 4
+      for (int r = 0; r < kRowsAtOnce; ++r) {
+        const auto rounded = [&](Index at) {
+          return UnsignedInts(scales[top + r] * read(own[r], at) + kRounding);
+        };
+        both[r] = (rounded(j) & 0xffff) | rounded(half + j) << 16;
+      }
+#pragma GCC unroll 4
+      for (int r = 0; r < kRowsAtOnce; ++r) store(pairs + (top + r) * stride + j, both[r]);
     };
     Index j = 0;
-    for (; j + kLanes < half; j += kLanes) {
-      store(pairs + j, paired(centred(row, j), centred(row, half + j)));
-    }
-    store(pairs + j, paired(last(row, j), last(row, half + j)));
-  }
+    for (; half + j + kLanes <= depth; j += kLanes) write(j, centred);
+    if (j < half) write(j, last);
+  });
   return units;
 }
 
@@ -90,11 +106,15 @@ void Projection::set_origin(const float* row, Pass& pass) const {
   pass.origin.setZero(depth() + kLanes);
   std::copy_n(row, depth(), pass.origin.data());
   pass.projected_origin.resize(basis_.cols());
-  for (Index c = 0; c < basis_.cols(); c += kLanes) {
-    Floats total{};
-    for (Index j = 0; j < depth(); ++j) total += row[j] * load(row_of(basis_, j) + c);
-    store(&pass.projected_origin[c], total);
-  }
+  in_groups<4>(basis_.cols() / kLanes, [&]<int vectors>(Index first) {
+    Floats totals[vectors] = {};
+    for (Index j = 0; j < depth(); ++j) {
+      for (int v = 0; v < vectors; ++v)
+        totals[v] += row[j] * load(&basis_(j, (first + v) * kLanes));
+    }
+    for (int v = 0; v < vectors; ++v)
+      store(&pass.projected_origin[(first + v) * kLanes], totals[v]);
+  });
   pass.pairs.room(kLanes, round_up(half_, kLanes)).setZero();
 }
 

@@ -1,16 +1,15 @@
 // An 8-bit first pass that finds, for each row, the few components worth scoring exactly.
 //
-// Nearest centres and mixture posteriors both look for the largest of K scores f . w_k + b_k. Here
-// f and each w_k are scaled to a norm of at most N and rounded to bytes, of which a processor
-// multiplies four times as many a cycle as of floats. Rounding adds an error with a standard
-// deviation of at most N sqrt(2 / 12) units. A component is dropped only if its score plus a margin
-// of several deviations is below what the others are sure to reach.
+// Nearest centres and mixture posteriors both look for the largest of K scores f . w_k + b_k. A
+// component is dropped only if its upper bound is below what the others are sure to reach.
 //
-// Each lane of a vector holds another row, so nothing is ever summed or compared across lanes, and
-// the result comes out in the order of the components.
+// After PCA, many columns hardly vary. Where only the best is wanted, a sketch lumps those into
+// their norm, which can only raise a product, and the bar is the exact score of its first choice.
 #pragma once
 
-#include "support/matrix.hpp"
+#include <optional>
+
+#include "vocabulary/rough_scores.hpp"
 
 namespace akic {
 
@@ -26,12 +25,6 @@ class Shortlist {
   // Rows and pairs are worked on in blocks that divide this, so buffers have as many to spare.
   static constexpr Index kBlock = 64;
 
-  // The features of a row x: u = (x - origin) scale and then, unless `mean_squares` is empty,
-  // (u^2 - mean_squares) / 2.
-  struct Features {
-    Vector<float> origin, scale, mean_squares;
-  };
-
   struct Wanted {
     Index best = 1;           // The highest so many scores,
     float gap = 0;            // and all that are within this of them.
@@ -39,14 +32,13 @@ class Shortlist {
   };
 
   struct Scratch {
-    Buffer<float> features, bounds;
-    Buffer<std::int32_t> quads;
+    RoughScores::Scratch rough;
     Buffer<std::uint64_t> bits;
     Buffer<Pair> words;
   };
 
   // `coefficients` has a row for each of K components and a column for each feature.
-  Shortlist(const Features& features, const Matrix<float>& coefficients,
+  Shortlist(const RoughScores::Features& features, const Matrix<float>& coefficients,
             const Vector<float>& offsets, const Wanted& wanted);
 
   // Lists the pairs that may be wanted, ascending, and returns their number. A row that is not
@@ -54,17 +46,15 @@ class Shortlist {
   Index find(const float* rows, Index count, Scratch& scratch, Buffer<Pair>& pairs) const;
 
  private:
-  void quantise(const float* rows, float* features, std::int32_t* quads, float* units) const;
-  void bound_scores(const std::int32_t* quads, const float* units, float* upper, float* bars) const;
+  void find_bars(const float* rows, RoughScores::Scratch& scratch, float* bars) const;
   void mark(const float* rows, Index count, Scratch& scratch, std::uint64_t* bits) const;
 
-  Index count_, dimension_, n_features_, n_quads_;
+  Index count_, stride_;
   Wanted wanted_;
-  bool bypass_;
-  Features features_;
-  float margin_ = 0;
-  Vector<float> dither_, steps_, offsets_;
-  Vector<std::int32_t> panels_, starts_;
+  std::optional<RoughScores> rough_, sketch_;
+  // With a sketch, the exact scores' terms. Rows are padded to whole vectors.
+  Matrix<float> origin_, coefficients_;
+  Vector<float> offsets_;
 };
 
 }  // namespace akic

@@ -48,6 +48,14 @@ def test_the_first_pass_holds_on_awkward_distributions(draw, rng):
     assert_nearest(draw(rng, 500), draw(rng, 150))
 
 
+@pytest.mark.parametrize("spread", [0.02, 0.3, 10], ids=["narrow", "telling", "too wide to pay"])
+def test_the_columns_that_a_sketch_lumps_still_decide(spread, rng):
+    weak = rng.permutation(45) >= 6
+    centres = 7 + rng.normal(size=(301, 45)) * np.where(weak, 0.09, 1)
+    centres[150:, ~weak] = centres[:151, ~weak]
+    assert_nearest(7 + rng.normal(size=(700, 45)) * np.where(weak, spread, 1), centres)
+
+
 def test_the_first_pass_holds_on_real_descriptors(photograph):
     rows = akic.features.dense_sift(photograph, root=True).descriptors
     assert_nearest(rows, KMeans(300, init="random", max_iter=3).fit(rows).cluster_centers_)
