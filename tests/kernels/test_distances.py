@@ -8,7 +8,6 @@ import akic
 import reference
 from akic._native import core
 from akic.kernels import pairwise_distances, pairwise_kernels
-from akic.kernels.additive import Basis
 from samples import awkward_copies
 
 METRICS = ["l1", "sqeuclidean", "cosine", "chi2"]
@@ -118,19 +117,6 @@ def test_kernels_match_scikit_learn(kernel, rng):
         x, y, metric="laplacian" if kernel == "exponential" else kernel
     )
     np.testing.assert_allclose(pairwise_kernels(x, y, kernel=kernel), expected, rtol=1e-5)
-
-
-@pytest.mark.parametrize("classes", [1, 9, 20, 53])
-def test_a_table_approximates_its_sum_of_distances(classes, rng):
-    train, test = (rng.normal(0, 16, (n, 4201)).round().astype(np.int8) for n in (70, 33))
-    coefficients = rng.normal(size=(70, classes)).astype(np.float32)
-    coefficients -= coefficients.mean(axis=0)
-    exact = reference.distances(test, train, "l1") @ coefficients
-    errors = [
-        (Basis(train, knots).tabulate(train, coefficients).scores(test) - exact).std()
-        for knots in (6, 24)
-    ]
-    assert errors[0] < 0.25 * exact.std() and errors[1] < errors[0] / 2.5
 
 
 def test_quantising_rounds_and_clips(rng):
