@@ -34,83 +34,109 @@ struct Resampler {
   }
 };
 
-// A Quad carries a colour pixel and one value beyond it, so both rows need one spare entry.
-template <class Pixel, int channels, int fixed_taps>
-void resample_row(const Resampler& across, const float* in, float* out) {
-  const Index taps = fixed_taps ? fixed_taps : across.weights.cols();
-  const float* weight = across.weights.data();
-  for (const Index first : across.first) {
-    Pixel total{};
-    for (Index t = 0; t < taps; ++t) total += *weight++ * load<Pixel>(in + (first + t) * channels);
-    store(out, total);
-    out += channels;
-  }
-}
-
-template <class Pixel, int channels>
-void resample_row(const Resampler& across, const float* in, float* out) {
-  switch (across.weights.cols()) {
-    case 2:
-      return resample_row<Pixel, channels, 2>(across, in, out);
-    case 3:
-      return resample_row<Pixel, channels, 3>(across, in, out);
-    default:
-      return resample_row<Pixel, channels, 0>(across, in, out);
-  }
-}
-
-// Any number of channels, a vector at a time. Both rows need a vector of spare entries.
-void resample_channels(const Resampler& across, Index channels, const float* in, float* out) {
-  for (Index x = 0; x < across.weights.rows(); ++x, out += channels) {
-    for (Index c = 0; c < channels; c += kLanes) {
-      Floats total{};
-      for (Index t = 0; t < across.weights.cols(); ++t) {
-        total += across.weights(x, t) * load(in + (across.first[x] + t) * channels + c);
+// Resamples kLanes rows across at once. They are transposed, so that each lane holds one row.
+class Across {
+ public:
+  Across(Index size, Index length, int channels)
+      : size_(size), length_(length), hop_(channels * kLanes) {
+    const Resampler pixels(size / channels, length / channels);
+    starts_.assign(round_up(length, kLanes), 0);
+    weights_.setZero(pixels.weights.cols(), starts_.size());
+    for (Index x = 0, i = 0; i < length; ++x) {
+      for (int c = 0; c < channels; ++c, ++i) {
+        starts_[i] = pixels.first[x] * hop_ + c * kLanes;
+        for (Index t = 0; t < weights_.rows(); ++t) weights_(t, i) = pixels.weights(x, t);
       }
-      store(out + c, total);
     }
   }
-}
 
-// Resamples an image of `height` rows of `size` values. Each task makes its own rows_for(taps),
-// which gives it any of the last so many rows.
+  // Writes the first `count` rows.
+  void apply(const float* const* rows, Index count, Buffer<float>& scratch, float* out,
+             Index stride) const {
+    const Index size = size_, length = length_, taps = weights_.rows(), hop = hop_;
+    float* columns = scratch.room(round_up(size, kLanes) * kLanes);
+    for (Index x = 0; x < size; x += kLanes) {
+      Floats block[kLanes];
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) block[i] = load_within(rows[i], x, size);
+      transpose(block);
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) store(columns + (x + i) * kLanes, block[i]);
+    }
+    for (Index x = 0; x < length; x += kLanes) {
+      const Index* starts = &starts_[x];
+      Floats block[kLanes];
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) block[i] = Floats{};
+      for (Index t = 0; t < taps; ++t) {
+        const float *weights = &weights_(t, x), *values = columns + t * hop;
+#pragma GCC unroll 16
+        for (int i = 0; i < kLanes; ++i) block[i] += weights[i] * load(values + starts[i]);
+      }
+      transpose(block);
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) {
+        if (i < count) store_within(out + i * stride, x, length, block[i]);
+      }
+    }
+  }
+
+ private:
+  Index size_, length_, hop_;
+  std::vector<Index> starts_;
+  Matrix<float> weights_;
+};
+
+// Resamples an image of `height` rows of `size` values. Each task makes its own rows_for(count),
+// which gives it any of the last so many rows. They lie `stride` apart in memory, unless that is 0.
 template <class Rows>
 void resample(Index height, Index size, int channels, Out<float> out, const Workers& workers,
-              Rows rows_for) {
+              Index stride, Rows rows_for) {
   require(height > 0 && size > 0 && out.size() > 0, "images must not be empty");
   require(channels > 0 && size % channels == 0 && out.cols() % channels == 0,
           "both images must have whole pixels");
-  const Resampler down(height, out.rows()), across(size / channels, out.cols() / channels);
+  const Resampler down(height, out.rows());
+  const Across across(size, out.cols(), channels);
   const Index taps = down.weights.cols();
   // Resampling across is the slow pass, so it is made where the rows are fewer.
-  const bool enlarging = out.rows() > height;
-  parallel_blocks(workers, out.rows(), rows_per_task(out.cols()), [&](Index begin, Index end) {
-    Vector<float> wide = Vector<float>::Zero(size + kLanes);
-    Matrix<float> narrow(enlarging ? taps : 1, out.cols() + kLanes);
-    const auto resample_across = [&](float* target) {
-      if (channels == 1) return resample_row<float, 1>(across, wide.data(), target);
-      if (channels == 3) return resample_row<Quad, 3>(across, wide.data(), target);
-      resample_channels(across, channels, wide.data(), target);
-    };
+  const auto shrink = [&](Index begin, Index end) {
+    Matrix<float> wide(kLanes, round_up(size, kLanes));
+    Buffer<float> scratch;
     std::vector<const float*> rows(taps);
     auto row = rows_for(taps);
-    for (Index y = begin, next = 0; y < end; ++y) {
-      for (Index t = 0, from = down.first[y]; t < taps; ++t, ++from) {
-        rows[t] = enlarging ? row_of(narrow, from % taps) : row(from);
-        if (!enlarging || from < next) continue;
-        std::copy_n(row(from), size, wide.data());
-        resample_across(row_of(narrow, from % taps));
-        next = from + 1;
+    for (Index top = begin; top < end; top += kLanes) {
+      const Index count = std::min<Index>(kLanes, end - top);
+      const float* summed[kLanes];
+      for (Index i = 0; i < kLanes; ++i) summed[i] = row_of(wide, std::min(i, count - 1));
+      for (Index y = top; y < top + count; ++y) {
+        for (Index t = 0; t < taps; ++t) rows[t] = row(down.first[y] + t);
+        weighted_sum(rows, row_of(down.weights, y), size, row_of(wide, y - top),
+                     stride * (taps - 1));
       }
-      if (enlarging) {
-        weighted_sum(rows, row_of(down.weights, y), out.cols(), row_of(out, y));
-        continue;
-      }
-      weighted_sum(rows, row_of(down.weights, y), size, wide.data());
-      resample_across(narrow.data());
-      std::copy_n(narrow.data(), out.cols(), row_of(out, y));
+      across.apply(summed, count, scratch, row_of(out, top), out.outerStride());
     }
-  });
+  };
+  const auto enlarge = [&](Index begin, Index end) {
+    Matrix<float> ring(2 * kLanes, round_up(out.cols(), kLanes));
+    Buffer<float> scratch;
+    std::vector<const float*> rows(taps);
+    auto row = rows_for(kLanes);
+    const Index origin = down.first[begin];
+    const auto narrow = [&](Index y) { return row_of(ring, (y - origin) % (2 * kLanes)); };
+    for (Index y = begin, next = origin; y < end; ++y) {
+      if (down.first[y] + taps > next) {
+        const float* block[kLanes];
+        for (Index i = 0; i < kLanes; ++i) block[i] = row(std::min(next + i, height - 1));
+        across.apply(block, kLanes, scratch, narrow(next), ring.cols());
+        next += kLanes;
+      }
+      for (Index t = 0; t < taps; ++t) rows[t] = narrow(down.first[y] + t);
+      weighted_sum(rows, row_of(down.weights, y), out.cols(), row_of(out, y));
+    }
+  };
+  const Index rows = round_up(4 * rows_per_task(out.cols()), 64);
+  out.rows() > height ? parallel_blocks(workers, out.rows(), rows, enlarge)
+                      : parallel_blocks(workers, out.rows(), rows, shrink);
 }
 
 void from_bytes(const std::uint8_t* __restrict bytes, Index size, float* __restrict out) {
@@ -138,6 +164,7 @@ void convert_colours(const Image& rgb, Out<float> out, const Workers& workers, C
 
 void resize(const Image& image, Out<float> out, const Workers& workers) {
   resample(image.height(), image.values.cols(), image.channels, out, workers,
+           image.values.outerStride(),
            [&](Index) { return [&](Index y) { return image.row(y); }; });
 }
 
@@ -147,7 +174,7 @@ void resize_bytes(In<std::uint8_t> values, int channels, Out<float> out, const W
     for (Index y = 0; y < out.rows(); ++y) from_bytes(row_of(values, y), size, row_of(out, y));
     return;
   }
-  resample(values.rows(), size, channels, out, workers, [&](Index taps) {
+  resample(values.rows(), size, channels, out, workers, 0, [&](Index taps) {
     return [&, taps, ring = Matrix<float>(taps, size), next = Index{}](Index y) mutable {
       float* row = row_of(ring, y % taps);
       if (y >= next) from_bytes(row_of(values, y), size, row), next = y + 1;
