@@ -34,10 +34,9 @@ struct Differences {
         height(octave.height()),
         plane(width * height) {}
 
-  template <class V = float>
-  V at(Index s, Index y, Index x) const {
+  float at(Index s, Index y, Index x) const {
     const float* p = origin + s * plane + y * width + x;
-    return load<V>(p + plane) - load<V>(p);
+    return p[plane] - p[0];
   }
 
   bool inside(Index s, Index y, Index x) const {
@@ -45,43 +44,75 @@ struct Differences {
   }
 };
 
-// The largest and the least of each pixel of a row and those above and below it.
-struct ColumnRanges {
-  Vector<float> high, low;
-
-  explicit ColumnRanges(Index width) : high(width + 2 * kLanes), low(high.size()) {}
-
-  void find(const Differences d, Index s, Index y) {
-    float *highs = high.data(), *lows = low.data();
-    for (Index x = 0; x < d.width + kLanes; x += kLanes) {
-      const Floats a = d.at<Floats>(s, y - 1, x), b = d.at<Floats>(s, y, x);
-      const Floats c = d.at<Floats>(s, y + 1, x);
-      store(highs + x, max(max(a, b), c)), store(lows + x, min(min(a, b), c));
-    }
+// Goes down an octave, and finds the pixels beyond `least` that no neighbour goes further than.
+class ExtremumScan {
+ public:
+  ExtremumScan(const Differences& d, Index top, float least)
+      : d_(d),
+        least_(least),
+        stride_(round_up(d.width, kLanes) + kLanes),
+        ring_(Matrix<float>::Zero(3 * kLevels + 2 * kScales, stride_)) {
+    advance(top - 2), advance(top - 1);
   }
-};
 
-// Bit i is set if (s, y, x + i) is beyond `least` and no neighbour goes further. Few pass the test
-// within their own level, which is made without a branch.
-unsigned extrema_at(const Differences& d, const ColumnRanges& own, Index s, Index y, Index x,
-                    float least) {
-  const Floats centre = d.at<Floats>(s, y, x);
-  const float *high = own.high.data() + x, *low = own.low.data() + x;
-  const Floats above = max(max(load(high - 1), load(high)), max(load(high + 1), splat(least)));
-  const Floats under = min(min(load(low - 1), load(low)), min(load(low + 1), splat(-least)));
-  const unsigned bits = at_least(centre, above) | at_least(under, centre);
-  if (!bits) return 0;
-  const Floats sign = with_sign_of(splat(1.0f), centre);
-  Floats rival{};
-  for (const Index level : {s - 1, s + 1}) {
-    for (Index dy = -1; dy <= 1; ++dy) {
-      for (Index dx = -1; dx <= 1; ++dx) {
-        rival = max(rival, sign * d.at<Floats>(level, y + dy, x + dx));
+  // Calls found(s, x) for those of the next row, which is y.
+  template <class Found>
+  void search(Index y, Found found) {
+    advance(y);
+    for (Index s = 1; s <= kScales; ++s) {
+      const float *centres = differences(y) + s * stride_, *high = ranges() + 2 * (s - 1) * stride_,
+                  *low = high + stride_;
+      for (Index x = kBorder; x < d_.width - kBorder; x += kLanes) {
+        const Floats above = max(max(load(high + x - 1), load(high + x)), load(high + x + 1));
+        const Floats under = min(min(load(low + x - 1), load(low + x)), load(low + x + 1));
+        const Floats centre = load(centres + x);
+        for (unsigned bits = at_least(centre, above) | at_least(under, centre); bits;
+             bits &= bits - 1) {
+          found(s, x + std::countr_zero(bits));
+        }
       }
     }
   }
-  return bits & at_least(abs(centre), rival);
-}
+
+ private:
+  static constexpr int kLevels = kScales + 2;
+
+  float* differences(Index y) { return row_of(ring_, y % 3 * kLevels); }
+  float* ranges() { return row_of(ring_, 3 * kLevels); }
+
+  // Takes in the row below y, and finds the range of each column of three rows by three levels.
+  void advance(Index y) {
+    const Differences d = d_;
+    const Index stride = stride_;
+    const Floats least = splat(least_);
+    const float *row = d.origin + (y + 1) * d.width, *above = differences(y - 1),
+                *here = differences(y);
+    float *below = differences(y + 1), *out = ranges();
+    for (Index x = 0; x < d.width; x += kLanes) {  // Further rows follow the last vector.
+      Floats high[kLevels], low[kLevels], finer = load(row + x);
+      __builtin_prefetch(row + d.width + x, 0, 2);
+#pragma GCC unroll 8
+      for (int s = 0; s < kLevels; ++s) {
+        const float* level = row + (s + 1) * d.plane + x;
+        __builtin_prefetch(level + d.width, 0, 2);
+        const Floats coarser = load(level), c = coarser - finer;
+        const Floats a = load(above + s * stride + x), b = load(here + s * stride + x);
+        store(below + s * stride + x, c);
+        high[s] = max(max(a, b), c), low[s] = min(min(a, b), c), finer = coarser;
+        if (s < 2) continue;
+        store(out + (2 * s - 4) * stride + x,
+              max(max(high[s - 2], high[s - 1]), max(high[s], least)));
+        store(out + (2 * s - 3) * stride + x,
+              min(min(low[s - 2], low[s - 1]), min(low[s], -least)));
+      }
+    }
+  }
+
+  const Differences d_;
+  const float least_;
+  const Index stride_;
+  Matrix<float> ring_;  // Three rows of each level's differences, then each scale's two ranges.
+};
 
 std::optional<Extremum> refine(const Differences& d, Extremum e, const DogOptions& options) {
   for (int attempt = 0; attempt < kRefinements && d.inside(e.s, e.y, e.x); ++attempt) {
@@ -121,24 +152,37 @@ Histogram orientation_histogram(In<float> level, const Extremum& e, float sigma)
   const float window = 1.5f * sigma;
   const Index radius = std::lround(3 * window), width = level.cols();
   const Index left = std::max<Index>(1, e.x - radius), right = std::min(width - 2, e.x + radius);
-  float votes[kOrientations + 2] = {};
-  for (Index y = std::max<Index>(1, e.y - radius); y <= std::min(level.rows() - 2, e.y + radius);
-       ++y) {
+  const Index top = std::max<Index>(1, e.y - radius),
+              bottom = std::min(level.rows() - 2, e.y + radius);
+  constexpr Index kMost = 64;  // The window's side is at most 2 * 4.5 * 3.6 + 1.
+  float across[kMost], down[kMost], weights[kMost * kMost];
+  std::int32_t bins[kMost * kMost];
+  for (Index i = 0; i <= 2 * radius; i += kLanes) {
+    const auto gaussian = [&](Index first, float offset) {
+      const Floats u = lane_numbers() + (float(first + i) - offset);
+      return exp(u * u * (-0.5f / (window * window)));
+    };
+    store(across + i, gaussian(left - e.x, e.offset[0])),
+        store(down + i, gaussian(top - e.y, e.offset[1]));
+  }
+  Index count = 0;
+  for (Index y = top; y <= bottom; ++y, count += right + 1 - left) {
     // Vectors may run past the row and the level: a further level always follows.
-    for (Index x = left; x <= right; x += kLanes) {
-      const float* p = row_of(level, y) + x;
+    for (Index x = 0; x <= right - left; x += kLanes) {
+      const float* p = row_of(level, y) + left + x;
       const Floats dx = load(p + 1) - load(p - 1), dy = load(p + width) - load(p - width);
-      const Floats u = lane_numbers() + (float(x - e.x) - e.offset[0]);
-      const float v = float(y - e.y) - e.offset[1];
-      const Floats weight =
-          sqrt(dx * dx + dy * dy) * exp((u * u + v * v) * (-0.5f / (window * window)));
-      const Ints bin = round(turns(dx, dy) * float(kOrientations));
-      for (int i = 0; i < std::min<Index>(kLanes, right + 1 - x); ++i) {
-        votes[std::min<unsigned>(bin[i], kOrientations)] += weight[i];
-      }
+      store(weights + count + x, sqrt(dx * dx + dy * dy) * load(across + x) * down[y - top]);
+      const auto bin = UnsignedInts(round(turns(dx, dy) * float(kOrientations)));
+      store(bins + count + x, bin < kOrientations ? bin : UnsignedInts{});
     }
   }
-  votes[0] += votes[kOrientations];
+  // Neighbours often vote alike, and would wait for each other in one histogram.
+  Eigen::Array<float, kOrientations, 4> parts = decltype(parts)::Zero();
+  store(weights + count, Floats{}), store(bins + count, Ints{});
+  for (Index i = 0; i < count; i += 4) {
+    for (int j = 0; j < 4; ++j) parts(bins[i + j], j) += weights[i + j];
+  }
+  const Histogram votes = (parts.col(0) + parts.col(1)) + (parts.col(2) + parts.col(3));
   Histogram smoothed;
   const auto at = [&](int b) { return votes[(b + kOrientations) % kOrientations]; };
   for (int b = 0; b < kOrientations; ++b) {
@@ -165,24 +209,18 @@ void add_orientations(const Octave& octave, const Extremum& e,
 // Keypoints in the octave's own pixels.
 std::vector<Eigen::RowVector4f> search(const Octave& octave, const DogOptions& options,
                                        const Workers& workers) {
-  constexpr Index kBand = 32;
+  constexpr Index kBand = 64;
   const Differences d(octave);
   const Index rows = d.height - 2 * kBorder;
   std::vector<std::vector<Eigen::RowVector4f>> bands(blocks_of(rows, kBand));
   parallel_blocks(workers, rows, kBand, [&](Index begin, Index end) {
-    ColumnRanges ranges(d.width);
+    // Refinement seldom raises the contrast by a quarter.
+    ExtremumScan scan(d, kBorder + begin, 0.8f * options.contrast / kScales);
     for (Index y = kBorder + begin; y < kBorder + end; ++y) {
-      for (Index s = 1; s <= kScales; ++s) {
-        ranges.find(d, s, y);
-        for (Index x = kBorder; x < d.width - kBorder; x += kLanes) {
-          // Refinement seldom raises the contrast by a quarter.
-          unsigned bits = extrema_at(d, ranges, s, y, x, 0.8f * options.contrast / kScales);
-          for (; bits; bits &= bits - 1) {
-            const auto e = refine(d, {s, y, x + std::countr_zero(bits), {0, 0, 0}}, options);
-            if (e) add_orientations(octave, *e, bands[begin / kBand]);
-          }
-        }
-      }
+      scan.search(y, [&](Index s, Index x) {
+        const auto e = refine(d, {s, y, x, {0, 0, 0}}, options);
+        if (e) add_orientations(octave, *e, bands[begin / kBand]);
+      });
     }
   });
   std::vector<Eigen::RowVector4f> found;
