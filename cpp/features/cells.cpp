@@ -44,8 +44,6 @@ struct Samples {
 // Filters image rows at the sampled columns.
 class RowFilter {
  public:
-  static constexpr Index kGroup = 8;  // Samples summed at once, to hide the latency.
-
   RowFilter(const Samples& columns, const CellWindow& window, Index width, Index depth)
       : width_(width), depth_(depth), paired_(kOctetLanes > depth) {
     // Where a vector has room for two pixels' eight values, it takes two taps at once.
@@ -59,14 +57,21 @@ class RowFilter {
     left_ = first < 0 ? -first : first % 2;  // The first sample then starts a cache line.
     right_ = std::max<Index>(0, columns.distinct.back().first + steps_ * per_step - width);
     line_.resize(left_ + width + right_, depth);
-    for (Index s = 0; s < round_up(columns.size(), kGroup); ++s) {
-      const auto& sample = columns.distinct[std::min(s, columns.size() - 1)];
-      pixels_.push_back(row_of(line_, left_ + sample.first));
-      weights_.push_back(row_of(taps_, sample.kernel));
+    // A group shares its taps. Spare places repeat its last sample.
+    for (Index kernel = 0; kernel < taps_.rows(); ++kernel) {
+      int filled = 0;
+      for (Index s = 0; s < columns.size(); ++s) {
+        if (columns.distinct[s].kernel != kernel) continue;
+        if (filled == 0) groups_.push_back({.taps = row_of(taps_, kernel)});
+        Group& group = groups_.back();
+        std::fill(group.pixels + filled, std::end(group.pixels),
+                  row_of(line_, left_ + columns.distinct[s].first));
+        std::fill(group.places + filled, std::end(group.places), s * depth);
+        filled = (filled + 1) % kGroup;
+      }
     }
   }
 
-  // `out` has room for a whole number of groups.
   void apply(CellDescriber& describer, Index y, float* out) {
     describer.pixels(y, row_of(line_, left_));
     for (Index x = 0; x < left_ + right_; ++x) {
@@ -74,16 +79,21 @@ class RowFilter {
       float* target = row_of(line_, x < left_ ? x : x + width_);
       for (Index d = 0; d < depth_; d += 8) store(target + d, load<Octet>(edge + d));
     }
-    if (paired_) return taps_.rows() == 1 ? filter<true, true>(out) : filter<false, true>(out);
-    taps_.rows() == 1 ? filter<true, false>(out) : filter<false, false>(out);
+    paired_ ? filter<true>(out) : filter<false>(out);
   }
 
  private:
-  template <bool shared_taps, bool paired>
+  static constexpr int kGroup = 8;  // Samples summed at once, to hide the latency.
+
+  struct Group {
+    const float *taps, *pixels[kGroup] = {};
+    Index places[kGroup] = {};
+  };
+
+  template <bool paired>
   void filter(float* out) const {
     const Index depth = paired ? 8 : depth_, hop = paired ? 16 : depth, steps = steps_;
-    for (std::size_t s = 0; s < pixels_.size(); s += kGroup, out += kGroup * depth) {
-      const float *const *pixels = &pixels_[s], *const *weights = &weights_[s];
+    for (const auto& [taps, pixels, places] : groups_) {
       for (Index d = 0; d < depth; d += kOctetLanes) {
         Octets totals[kGroup] = {};
         Index t = 0, at = d;
@@ -91,7 +101,7 @@ class RowFilter {
 #pragma GCC unroll 8
           for (Index j = 0; j < kGroup; ++j) {
             const Octets values = load<Octets>(pixels[j] + at);
-            totals[j] += load<Octets>(weights[shared_taps ? 0 : j] + t * kOctetLanes) * values;
+            totals[j] += load<Octets>(taps + t * kOctetLanes) * values;
           }
           at += hop;
         } while (++t < steps);
@@ -99,9 +109,9 @@ class RowFilter {
         for (Index j = 0; j < kGroup; ++j) {
           if constexpr (paired) {
             const auto halves = load<Halves<Octets>>(&totals[j]);
-            store(out + j * depth + d, halves.low + halves.high);
+            store(out + places[j] + d, halves.low + halves.high);
           } else {
-            store(out + j * depth + d, totals[j]);
+            store(out + places[j] + d, totals[j]);
           }
         }
       }
@@ -112,7 +122,7 @@ class RowFilter {
   const bool paired_;
   Index steps_, left_, right_;
   Matrix<float> taps_, line_;
-  std::vector<const float*> pixels_, weights_;
+  std::vector<Group> groups_;
 };
 
 }  // namespace
@@ -127,7 +137,7 @@ void pool_rows(const Image& image, const Grid& grid, const CellWindow& window, I
   RowFilter filter(columns, window, image.width(), depth);
 
   // Two rings: filtered image rows, and rows of finished cells.
-  Matrix<float> filtered = Matrix<float>::Zero(taps, stride + RowFilter::kGroup * depth);
+  Matrix<float> filtered = Matrix<float>::Zero(taps, stride);
   Matrix<float> pooled((rows.of_cell.col(last) - rows.of_cell.col(0)).maxCoeff() + 1, stride);
   std::vector<const float*> sources(taps);
   std::vector<Index> row_starts(window.cells);

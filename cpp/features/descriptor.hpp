@@ -22,6 +22,7 @@ struct Room {
   float *contrast, *facing;
 
   float* descriptor(Index n) const { return values + n * stride; }
+  Room from(Index n) const { return {descriptor(n), stride, contrast + n, facing + n}; }
 };
 
 // Either keeps all descriptors, or passes each run on while it is still in the cache.

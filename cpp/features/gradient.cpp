@@ -12,6 +12,12 @@ Octets splat_pair(const float* pair) {
   return Octets(splat<Doubles>(load<std::uint64_t>(pair)));
 }
 
+// Moves every lane up by one.
+template <int... lane>
+Floats first_repeated(Floats v, std::integer_sequence<int, lane...>) {
+  return __builtin_shufflevector(v, v, (lane ? lane - 1 : 0)...);
+}
+
 template <int fixed_channels>
 void strongest_channel(const float* __restrict dx, const float* __restrict dy, Index width,
                        Index channels, float* __restrict best_dx, float* __restrict best_dy) {
@@ -41,7 +47,7 @@ GradientRow::GradientRow(const Image& image)
 // A grey row in one pass. Its first and last pixels see themselves in place of a neighbour.
 void GradientRow::compute_grey(Index y) {
   const Index width = image_.width();
-  const float *above = image_.row(y - 1), *below = image_.row(y + 1);
+  const float *above = image_.row(y - 1), *below = image_.row(y + 1), *upcoming = image_.row(y + 3);
   const float dy_scale = y == 0 || y == image_.height() - 1 ? 1.0f : 0.5f;
   const float *here = image_.row(y), last = float(width - 1);
   float *magnitude = magnitude_.data(), *angle = angle_.data();
@@ -50,12 +56,9 @@ void GradientRow::compute_grey(Index y) {
     store(angle + x, turns(dx, dy));
   };
   const auto at_edge = [&](Index x) {
-    Floats left = load_within(here, std::max<Index>(x - 1, 0), width);
-    if (x == 0) {
-      float shifted[kLanes + 1] = {here[0]};
-      store(shifted + 1, left);
-      left = load(shifted);
-    }
+    const Floats left =
+        x ? load_within(here, x - 1, width)
+          : first_repeated(load_within(here, 0, width), std::make_integer_sequence<int, kLanes>());
     const Floats place = lane_numbers() + float(x), own = load_within(here, x, width);
     const Floats difference = (place < last ? load_within(here, x + 1, width) : own) - left;
     write(x, (place > 0) & (place < last) ? 0.5f * difference : difference,
@@ -64,6 +67,7 @@ void GradientRow::compute_grey(Index y) {
   at_edge(0);
   Index x = kLanes;
   for (; x + kLanes < width; x += kLanes) {
+    __builtin_prefetch(upcoming + x, 0, 2);
     write(x, 0.5f * (load(here + x + 1) - load(here + x - 1)),
           dy_scale * (load(below + x) - load(above + x)));
   }

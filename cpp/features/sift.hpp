@@ -9,11 +9,6 @@
 
 namespace akic {
 
-// Resampling a flat image leaves gradients near 1e-8, which normalising would turn into a pattern.
-// One grey level in 65,535 across a patch is still above this.
-inline constexpr float kLeastSiftContrast = 2e-7f;
-inline constexpr float kSiftClip = 0.2f;
-
 struct SiftWindow {
   CellWindow window;
   float weights_of_bins[128];

@@ -2,8 +2,7 @@
 
 #include "features/cells.hpp"
 #include "features/gradient.hpp"
-#include "features/pose.hpp"
-#include "features/sift.hpp"
+#include "features/sift_run.hpp"
 
 namespace akic {
 namespace {
@@ -46,17 +45,24 @@ class SlopeFilter {
 
   // Of `count` windows whose first values are `hop` apart, in rows that are `stride` apart.
   Directions apply(const float* corner, Index stride, Index hop, int count) const {
-    Floats xs[kLanes] = {}, ys[kLanes] = {};
-    for (int n = 0; n < count; ++n, corner += hop) {
-      Floats x{}, y{};
-      for (Index d = 0; d < taps_.cols(); d += kLanes) {
+    constexpr int kAtOnce = 4;
+    Floats xs[kLanes], ys[kLanes];
+    for (int first = 0; first < kLanes; first += kAtOnce) {
+      const float* corners[kAtOnce];
+      for (int n = 0; n < kAtOnce; ++n) corners[n] = corner + std::min(first + n, count - 1) * hop;
+      Floats x[kAtOnce] = {}, y[kAtOnce] = {};
+      for (Index d = 0; first < count && d < taps_.cols(); d += kLanes) {
         for (Index row = 0; row < side_; ++row) {
-          // The taps sum to zero, but not exactly: a flat patch must have no slope.
-          const Floats v = load(corner + row * stride + d) - corner[0];
-          x += v * load(&taps_(2 * row, d)), y += v * load(&taps_(2 * row + 1, d));
+#pragma GCC unroll 4
+          for (int n = 0; n < kAtOnce; ++n) {
+            // The taps sum to zero, but not exactly: a flat patch must have no slope.
+            const Floats v = load(corners[n] + row * stride + d) - corners[n][0];
+            x[n] += v * load(&taps_(2 * row, d)), y[n] += v * load(&taps_(2 * row + 1, d));
+          }
         }
       }
-      xs[n] = x, ys[n] = y;
+#pragma GCC unroll 4
+      for (int n = 0; n < kAtOnce; ++n) xs[first + n] = x[n], ys[first + n] = y[n];
     }
     const Floats gx = sums(xs) + 1e-12f, gy = sums(ys),
                  scale = 1 / sqrt(gx * gx + gy * gy + 1e-36f);
@@ -68,61 +74,75 @@ class SlopeFilter {
   Matrix<float> taps_;
 };
 
-// Reads a map of `depth` values a node at the points of a turned square, row by row.
-class TurnedSquare {
+// Reads a map of `depth` values a node at the points of a vector of turned squares, row by row.
+class TurnedSquares {
  public:
-  TurnedSquare(Index side, float spacing, Index stride, Index depth)
-      : stride_(stride),
-        depth_(depth),
-        points_(Matrix<float>::Zero(2, round_up(side * side, kLanes))),
-        shares_(2, points_.cols()),
-        nodes_(2, points_.cols()) {
-    for (Index i = 0; i < side * side; ++i) {
-      points_(0, i) = spacing * (float(i % side) - 0.5f * float(side - 1));
-      points_(1, i) = spacing * (float(i / side) - 0.5f * float(side - 1));
-    }
-  }
-
   // Points stop at (right, bottom), and the map has a further node beyond each.
-  void place(float x, float y, float cosine, float sine, float right, float bottom) {
-    for (Index i = 0; i < points_.cols(); i += kLanes) {
-      const Floats u = load(&points_(0, i)), v = load(&points_(1, i));
-      const auto split = [&](int axis, Floats at, float end) {
-        at = min(max(at, Floats{}), splat(end));
-        const Ints node = __builtin_convertvector(at, Ints);
-        store(&shares_(axis, i), at - to_floats(node));
-        store(&nodes_(axis, i), node);
-      };
-      split(0, x + cosine * u - sine * v, right);
-      split(1, y + sine * u + cosine * v, bottom);
+  TurnedSquares(Index side, float spacing, const float* map, Index stride, Index depth, float right,
+                float bottom)
+      : side_(side),
+        stride_(stride),
+        depth_(depth),
+        spacing_(spacing),
+        right_(right),
+        bottom_(bottom),
+        map_(map),
+        points_(side * side) {}
+
+  void place(Floats xs, float y, const Directions& found) {
+    const int top = int(y);  // Nodes are counted from this row, so that 32 bits are enough.
+    origin_ = map_ + top * stride_;
+    const auto offset = [&](Index i) { return spacing_ * (float(i) - 0.5f * float(side_ - 1)); };
+    Point* point = points_.data();
+    for (Index row = 0; row < side_; ++row) {
+      for (Index column = 0; column < side_; ++column, ++point) {
+        const auto split = [](Floats at, float end, Floats& share) {
+          at = min(max(at, Floats{}), splat(end));
+          const Ints node = __builtin_convertvector(at, Ints);
+          share = at - to_floats(node);
+          return node;
+        };
+        const float u = offset(column), v = offset(row);
+        const Ints x = split(xs + found.cosines * u - found.sines * v, right_, point->across);
+        const Ints down = split(y + found.sines * u + found.cosines * v, bottom_, point->down);
+        point->nodes = (down - top) * int(stride_) + x * int(depth_);
+      }
     }
   }
 
-  // Calls use(i, values) for the first `count` points.
-  template <class Chunk, class Use>
-  void read(const float* map, Index count, Use use) const {
-    const Index stride = stride_, depth = depth_;
-    const float *across = row_of(shares_, 0), *down = row_of(shares_, 1);
-    const std::int32_t *columns = row_of(nodes_, 0), *rows = row_of(nodes_, 1);
-    for (Index i = 0; i < count; ++i) {
-      const auto between = [&](const float* node) {
-        return load<Chunk>(node) + across[i] * (load<Chunk>(node + depth) - load<Chunk>(node));
+  // Writes a Chunk for each point of the nth square, from value `first` of the nodes on.
+  template <class Chunk>
+  void read(int n, Index first, float* out) const {
+    const float *upper = origin_ + first, *lower = upper + stride_;
+    const Index depth = depth_;
+#pragma GCC unroll 2
+    for (const Point& point : points_) {
+      const auto between = [&](const float* row) {
+        const float* node = row + point.nodes[n];
+        return load<Chunk>(node) +
+               point.across[n] * (load<Chunk>(node + depth) - load<Chunk>(node));
       };
-      const float* node = map + rows[i] * stride + columns[i] * depth;
-      const Chunk upper = between(node);
-      use(i, upper + down[i] * (between(node + stride) - upper));
+      const Chunk above = between(upper);
+      store(out, above + point.down[n] * (between(lower) - above));
+      out += sizeof(Chunk) / sizeof(float);
     }
   }
 
  private:
-  Index stride_, depth_;
-  Matrix<float> points_, shares_;
-  Matrix<std::int32_t> nodes_;
+  struct Point {
+    Floats across, down;
+    Ints nodes;
+  };
+
+  Index side_, stride_, depth_;
+  float spacing_, right_, bottom_;
+  const float *map_, *origin_ = nullptr;
+  std::vector<Point> points_;
 };
 
-// Finds each patch's direction, and has make() give every task a function that is called with the
-// patch's centre, the directions, its lane in them and its descriptor, and returns its contrast.
-// The slope's windows start `inset` pixels into `pixels` from the grid's anchors.
+// Finds each patch's direction, and has make() give every task a function that is called with a
+// vector of patches' centres, their directions, their number and their room. The slope's windows
+// start `inset` pixels into `pixels` from the grid's anchors.
 template <class Make>
 void steer(const Matrix<float>& pixels, Index bands, Index inset, Index window, Index extent,
            const Grid& grid, GridOutput& out, const Workers& workers, Make make) {
@@ -139,11 +159,9 @@ void steer(const Matrix<float>& pixels, Index bands, Index inset, Index window, 
         const Directions found = filter.apply(&pixels(top + inset, (left + inset) * bands),
                                               pixels.cols(), grid.step * bands, count);
         const Room room = out.take(i, j, count);
-        for (int n = 0; n < count; ++n) {
-          const float x = float(left + n * grid.step) + middle, y = float(top) + middle;
-          room.contrast[n] = describe(x, y, found, n, room.descriptor(n));
-          room.facing[n] = kSteered + found.turns[n];
-        }
+        const Floats xs = float(left) + lane_numbers() * float(grid.step) + middle;
+        describe(xs, float(top) + middle, found, count, room);
+        store_within(room.facing, 0, count, kSteered + found.turns);
       }
     }
   });
@@ -164,6 +182,32 @@ class OrientationCells final : public CellDescriber {
 
  private:
   GradientRow gradient_;
+};
+
+// Reads a descriptor's entries with their orientations moved back by `shift` bins.
+class Shifted {
+ public:
+  Shifted(const float* entries, float shift)
+      : entries_(entries), whole_(int(shift) & 7), share_(shift - std::floor(shift)) {}
+
+  Octets operator()(int d) const {
+    const Octets upright = load<Octets>(entries_ + d);
+    return (1 - share_) * permuted(upright, kBins[whole_].data()) +
+           share_ * permuted(upright, kBins[whole_ + 1].data());
+  }
+
+ private:
+  alignas(64) static constexpr auto kBins = [] {
+    std::array<std::array<std::int32_t, kOctetLanes>, 9> bins{};
+    for (int shift = 0; shift < 9; ++shift) {
+      for (int i = 0; i < kOctetLanes; ++i) bins[shift][i] = (i & 8) + ((i + shift) & 7);
+    }
+    return bins;
+  }();
+
+  const float* entries_;
+  int whole_;
+  float share_;
 };
 
 class SteeredSift final : public Descriptor {
@@ -190,41 +234,16 @@ class SteeredSift final : public Descriptor {
     const float unit = 1 / float(hop);
     const float right = unit * float(image.width() - 1), bottom = unit * float(image.height() - 1);
     steer(bordered(image, border), 1, 0, extent + 2 * border, extent, grid, out, workers, [&] {
-      return [&, square = TurnedSquare(4, unit * float(bin_), 8 * nodes.columns, 8)](
-                 float x, float y, const Directions& found, int n, float* target) mutable {
-        square.place(unit * x, unit * y, found.cosines[n], found.sines[n], right, bottom);
-        square.read<Octet>(cells.data(), 16, [&](Index c, Octet v) { store(target + 8 * c, v); });
-        return finish(8 * found.turns[n], target);
+      return [&, run = SiftRun({bin_, true, root_, false}, window_),
+              squares = TurnedSquares(4, unit * float(bin_), cells.data(), 8 * nodes.columns, 8,
+                                      right, bottom)](Floats xs, float y, const Directions& found,
+                                                      int count, const Room& room) mutable {
+        squares.place(unit * xs, unit * y, found);
+        for (int n = 0; n < count; ++n) squares.read<Octet>(n, 0, run.entries(n));
+        run.describe(
+            count, [&](int n) { return Shifted(run.entries(n), 8 * found.turns[n]); }, room);
       };
     });
-  }
-
-  // Moves the orientations back by `shift` bins, normalises, and returns the contrast.
-  float finish(float shift, float* out) const {
-    const int whole = int(shift);
-    const float share = shift - float(whole);
-    std::int32_t bins[2][kOctetLanes];
-    for (int i = 0; i < kOctetLanes; ++i) {
-      bins[0][i] = (i & 8) + ((i + whole) & 7), bins[1][i] = (i & 8) + ((i + whole + 1) & 7);
-    }
-    constexpr int kParts = 128 / kOctetLanes;
-    Octets v[kParts], total{}, squares{}, clipped{};
-    for (int p = 0; p < kParts; ++p) {
-      const Octets upright = load_octets(out + p * kOctetLanes, out + p * kOctetLanes + 8);
-      v[p] = ((1 - share) * permuted(upright, bins[0]) + share * permuted(upright, bins[1])) *
-             load<Octets>(window_.weights_of_bins + p * kOctetLanes);
-      total += v[p], squares += v[p] * v[p];
-    }
-    const Octets limit = splat<Octets>(kSiftClip * std::sqrt(sum(squares)));
-    for (Octets& part : v) {
-      part = min(part, limit);
-      clipped += root_ ? part : part * part;
-    }
-    const float contrast = sum(total) / window_.total_weight;
-    const float scale = contrast < kLeastSiftContrast ? 0 : 1 / std::sqrt(sum(clipped));
-    for (int p = 0; p < kParts; ++p)
-      store(out + p * kOctetLanes, scale * (root_ ? sqrt(v[p]) : v[p]));
-    return contrast;
   }
 
   Index bin_;
@@ -232,76 +251,93 @@ class SteeredSift final : public Descriptor {
   SiftWindow window_;
 };
 
-// A `Chunk` holds one band or four. It may reach past a pixel, but by less than a pixel's bands.
+// Each lane gets the sum of the lanes that are a multiple of `width` away.
+template <int width, int... lane>
+Floats repeated_sums(Floats v, std::integer_sequence<int, lane...> lanes) {
+  if constexpr (width == kLanes) {
+    return v;
+  } else {
+    return repeated_sums<2 * width>(v + __builtin_shufflevector(v, v, (lane ^ width)...), lanes);
+  }
+}
+
+// A `Chunk` holds one band or four. It may reach past a pixel, but by no more than a pixel's bands.
 template <class Chunk>
 class PatchReader {
  public:
   PatchReader(const Matrix<float>& pixels, const Image& image, Index size, float floor)
-      : map_(&pixels(1, image.channels)),
-        bands_(image.channels),
+      : bands_(image.channels),
+        chunks_(blocks_of(bands_, kWidth)),
         cells_(size * size),
-        right_(float(image.width() - 1)),
-        bottom_(float(image.height() - 1)),
         floor_(floor),
-        square_(size, 1, pixels.cols(), bands_),
-        values_(blocks_of(bands_, kWidth), round_up(cells_ * kWidth, kLanes)),
-        means_(values_.rows() * kWidth) {}
+        squares_(size, 1, &pixels(1, bands_), pixels.cols(), bands_, float(image.width() - 1),
+                 float(image.height() - 1)),
+        values_(Matrix<float>::Zero(kLanes * chunks_, round_up(cells_ * kWidth, kLanes))),
+        means_(kLanes, chunks_ * kWidth) {}
 
-  float operator()(float x, float y, const Directions& found, int n, float* out) {
-    square_.place(x, y, found.cosines[n], found.sines[n], right_, bottom_);
-    const Index bands = bands_, cells = cells_;
-    float squares = 0;
-    for (Index b = 0; b < bands; b += kWidth) squares += read(b);
-    const float contrast = std::sqrt(squares / float(cells * bands));
-    const float scale = 1 / (contrast + floor_);
-    if constexpr (kWidth == 1) {
-      for (Index d = 0; d < cells; d += kLanes)
-        store_within(out, d, cells, scale * load(&values_(0, d)));
-    } else {
-      // The last chunk goes first, so that what it writes past a pixel is overwritten.
-      for (Index b = means_.size() - kWidth; b >= 0; b -= kWidth) {
-        const float* values = row_of(values_, b / kWidth);
-        for (Index i = 0; i < cells; ++i)
-          store(out + i * bands + b, scale * load<Chunk>(values + i * kWidth));
-      }
+  void operator()(Floats xs, float y, const Directions& found, int count, const Room& room) {
+    squares_.place(xs, y, found);
+    for (int n = 0; n < count; ++n) {
+      for (Index c = 0; c < chunks_; ++c)
+        squares_.template read<Chunk>(n, c * kWidth, values(n, c));
     }
-    std::copy_n(means_.data(), bands, out + cells * bands);
-    return contrast;
+    Floats squares[kLanes];
+    for (int n = 0; n < kLanes; ++n) {
+      Floats total{};
+      for (Index c = 0; n < count && c < chunks_; ++c) total += centre(n, c);
+      squares[n] = total;
+    }
+    const Floats contrast = sqrt(sums(squares) / float(cells_ * bands_)),
+                 scales = 1 / (contrast + floor_);
+    store_within(room.contrast, 0, count, contrast);
+    for (int n = 0; n < count; ++n) write(n, scales[n], room.descriptor(n));
   }
 
  private:
   static constexpr int kWidth = sizeof(Chunk) / sizeof(float);
 
-  // Reads the bands from `first` on, takes away their means, and returns the sum of their squares.
-  float read(Index first) {
-    float* values = row_of(values_, first / kWidth);
-    Chunk total{};
-    square_.template read<Chunk>(map_ + first, cells_, [&](Index i, Chunk v) {
-      store(values + i * kWidth, v);
-      total += v;
-    });
-    store(&means_[first], total * (1 / float(cells_)));
-    Floats means, squares{};
-    Ints in_use;
-    for (int i = 0; i < kLanes; ++i) {
-      means[i] = means_[first + i % kWidth];
-      in_use[i] = -(first + i % kWidth < bands_);
-    }
-    for (Index d = 0, size = cells_ * kWidth; d < size; d += kLanes) {
-      const Floats v =
-          in_use & (lane_numbers() < float(size - d)) ? load(values + d) - means : Floats{};
-      store(values + d, v);
+  float* values(int n, Index chunk) { return row_of(values_, n * chunks_ + chunk); }
+
+  // Takes away the means of a chunk's bands, and returns lanes that sum to their squares.
+  Floats centre(int n, Index chunk) {
+    float* own = values(n, chunk);
+    const Index last = values_.cols() - kLanes;
+    const Ints lanes = round(lane_numbers());
+    Floats total{}, squares{};
+    for (Index d = 0; d <= last; d += kLanes) total += load(own + d);
+    const Floats means = repeated_sums<kWidth>(total, std::make_integer_sequence<int, kLanes>()) *
+                         (1 / float(cells_));
+    store(&means_(n, chunk * kWidth), load<Chunk>(&means));
+    for (Index d = 0; d <= last; d += kLanes) {
+      const Floats v = lanes < int(cells_ * kWidth - d) ? load(own + d) - means : Floats{};
+      store(own + d, v);
       squares += v * v;
     }
-    return sum(squares);
+    return (lanes & (kWidth - 1)) < int(bands_ - chunk * kWidth) ? squares : Floats{};
   }
 
-  const float* map_;
-  Index bands_, cells_;
-  float right_, bottom_, floor_;
-  TurnedSquare square_;
-  Matrix<float> values_;
-  Vector<float> means_;
+  void write(int n, float scale, float* out) {
+    const Index bands = bands_, cells = cells_;
+    // The last chunk goes first, so that what it writes past a pixel is overwritten.
+    for (Index c = chunks_ - 1; c >= 0; --c) {
+      const float* own = values(n, c);
+      if constexpr (kWidth == 1) {
+        for (Index d = 0; d < cells; d += kLanes)
+          store_within(out, d, cells, scale * load(own + d));
+      } else {
+#pragma GCC unroll 4
+        for (Index i = 0; i < cells; ++i)
+          store(out + i * bands + c * kWidth, scale * load<Chunk>(own + i * kWidth));
+      }
+    }
+    for (Index b = 0; b < bands; b += kLanes)
+      store_within(out + cells * bands, b, bands, load_within(row_of(means_, n), b, bands));
+  }
+
+  Index bands_, chunks_, cells_;
+  float floor_;
+  TurnedSquares squares_;
+  Matrix<float> values_, means_;
 };
 
 class SteeredPatches final : public Descriptor {
