@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 import akic
 from akic import ImageClassifier, ImageRegressor
-from akic._memory import _cgroup_limits
+from akic._cgroups import cpu_limits, memory_limits
 from akic._native import core
 from akic.channels import InputChannel, Recipe
 from akic.pipeline import training
@@ -126,4 +126,23 @@ def test_limits_of_enclosing_control_groups_are_seen(line, folder, name, tmp_pat
     (step := tmp_path / "sys/fs/cgroup" / folder / "slurm/job/step").mkdir(parents=True)
     (step / name).write_text("max\n")
     (step.parent / name).write_text("2000000000\n")
-    assert list(_cgroup_limits(tmp_path)) == [2_000_000_000]
+    assert memory_limits(tmp_path) == [2_000_000_000]
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("0::/job/step", {"job/cpu.max": "250000 100000", "job/step/cpu.max": "max 100000"}),
+        (
+            "4:cpu,cpuacct:/job",
+            {"cpu/job/cpu.cfs_quota_us": "250000", "cpu/job/cpu.cfs_period_us": "100000"}
+            | {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"},
+        ),
+    ],
+)
+def test_a_quota_of_processor_time_is_seen_in_any_group_above(tmp_path, line, files):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": line, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert cpu_limits(tmp_path) == [3]

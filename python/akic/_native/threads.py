@@ -1,5 +1,6 @@
 """How many threads native calls use, and how one thread tells another's call to stop."""
 
+import os
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -9,6 +10,7 @@ from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
+from akic._cgroups import cpu_limits
 from akic._errors import InputError
 from akic._native import core
 
@@ -20,9 +22,9 @@ _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 @cache
 def usable_cpus() -> int:
-    from joblib import cpu_count  # Unlike OpenMP, it reads a container's quota.
-
-    return int(cpu_count())
+    """Return the cores that this process may run on, or fewer if a container has a quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([allowed or 1, *cpu_limits()])
 
 
 def thread_count() -> int:
