@@ -3,6 +3,7 @@
     python -m bench.copies leaks SUITE PHOTOS [--splits 1,2,3] [--preset fast]
     python -m bench.copies finding SUITE PHOTOS [--splits 1]
     python -m bench.copies scaling PHOTOS [--sizes 1000,4000,16000]
+    python -m bench.copies cost PHOTOS [--count 5000]
 
 SUITE is as for `bench.field`, and PHOTOS any folder of photographs.
 """
@@ -16,15 +17,25 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import imagecodecs
 import numpy as np
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageEnhance, ImageFile
 
 import akic
 from akic._arrays import Indices
+from akic._native import core
 from akic.io.files import image_files
 from akic.pipeline.copies import copy_sets
 from akic.pipeline.memory import Memory
 from akic.pipeline.scan import ImageInfo, inspect
+from bench.native_share import NativeClock
+
+_UNLOCKED = (
+    *((core, name) for name in ("thumbnail", "gists", "likenesses", "agreements")),
+    (imagecodecs, "jpeg8_decode"),
+    (imagecodecs, "png_decode"),
+    (ImageFile.ImageFile, "load"),
+)
 
 
 def _cropped(image: Image.Image) -> Image.Image:
@@ -138,14 +149,34 @@ def scaling(options: argparse.Namespace) -> None:
         print(f"{len(sets)} images: {each:.2f} ms each, {found:.0%} of crops found", flush=True)
 
 
+def cost(options: argparse.Namespace) -> None:
+    """Print the time of the scan and the search, and at most how much of it holds Python's lock."""
+
+    def timed(title: str, job: Callable[[], Any]) -> Any:
+        with (clock := NativeClock()).watching(_UNLOCKED):
+            started = time.thread_time()
+            result = job()
+            total = time.thread_time() - started
+        each, held = (1e6 * own / len(paths) for own in (total, total - clock.seconds))
+        print(f"{title}: {each:.0f} microseconds an image, {held:.0f} outside native code")
+        return result
+
+    paths = _some(list(image_files(options.photos)), options.count)
+    inspect(paths[0])
+    infos = timed("Checking", lambda: list(map(inspect, paths)))
+    timed("Finding copies", lambda: _sets(infos))
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for run in (leaks, finding, scaling):
+    for run in (leaks, finding, scaling, cost):
         command = commands.add_parser(run.__name__, description=run.__doc__)
         command.set_defaults(run=run)
         if run is scaling:
             command.add_argument("--sizes", default="1000,4000,16000")
+        elif run is cost:
+            command.add_argument("--count", type=int, default=5000)
         else:
             command.add_argument("suite", type=Path)
             command.add_argument("--splits", default="1")

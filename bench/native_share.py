@@ -48,9 +48,9 @@ class NativeClock:
 
         return call
 
-    def watching(self) -> ExitStack:
+    def watching(self, calls: Sequence[tuple[object, str]] = _NATIVE) -> ExitStack:
         stack = ExitStack()
-        for owner, name in _NATIVE:
+        for owner, name in calls:
             stack.enter_context(patch.object(owner, name, self.timed(getattr(owner, name))))
         return stack
 

@@ -23,6 +23,7 @@ def test_each_measurement_runs_on_a_tiny_suite(tmp_path, rng, capsys, monkeypatc
     copies.main(["leaks", *folders, "--count", "6"])
     copies.main(["finding", *folders, "--count", "4"])
     copies.main(["scaling", folders[0], "--sizes", "21"])
+    copies.main(["cost", folders[0]])
     said = capsys.readouterr().out
     assert "parts 1: 8 of 16 joined" in said and "coin flips: 18 of 24 joined" in said
     assert "| parts 1 | 100 / 100 |" in said and "100% of crops found" in said
