@@ -1,6 +1,6 @@
 """Maps: their accuracy on mosaics, what overlap costs, and a scene too large to hold.
 
-    python -m bench.maps mosaic SUITE SET [--split 1] [--side 12] [--model FILE]
+    python -m bench.maps mosaic SUITE SET [--splits 1,2,3] [--side 12] [--models FOLDER]
     python -m bench.maps huge FOLDER [--sides 10000,20000,40000]
     python -m bench.maps figure FILE.png
 
@@ -15,7 +15,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 import numpy as np
@@ -58,54 +58,65 @@ def _seconds(jobs: dict[str, Callable[[], Any]], repeats: int) -> dict[str, floa
         started = time.process_time()
         job()
         times[turn, i] = time.process_time() - started
-    return dict(zip(jobs, np.median(times, axis=0).round(2).tolist(), strict=True))
+    return dict(zip(jobs, np.median(times, axis=0).tolist(), strict=True))
 
 
 @click.group(help=__doc__)
 def app() -> None: ...
 
 
-@app.command()
-@click.argument("suite", type=Path)
-@click.argument("name")
-@click.option("--split", "number", default=1)
-@click.option("--side", default=12, help="Images along the mosaic's side.")
-@click.option("--model", "file", type=Path, help="Keep the trained model here, or use this one.")
-@click.option("--repeats", default=3, help="Of each timing.")
-def mosaic(suite: Path, name: str, number: int, side: int, file: Path | None, repeats: int) -> None:
-    """Score the windows that lie on test images, which lie on the tiles or across them."""
-    split = Split.read(suite, name, number, 0)
+def _trained(split: Split, preset: Any, file: Path | None) -> akic.ImageClassifier:
     if file and file.exists():
-        classifier = akic.load(file)
-    else:
-        paths = [split.folder / row["file"] for row in split.train]
-        classifier = akic.ImageClassifier().fit(paths, [row["label"] for row in split.train])
-        if file:
-            classifier.save(file)
-    classifier.set_params(threads=1)
+        return cast(akic.ImageClassifier, akic.load(file))
+    paths = [split.folder / row["file"] for row in split.train]
+    classifier = akic.ImageClassifier(preset).fit(paths, [row["label"] for row in split.train])
+    if file:
+        classifier.save(file)
+    return classifier
+
+
+def _on_mosaic(
+    classifier: akic.ImageClassifier, split: Split, side: int, repeats: int
+) -> dict[str, float]:
     rows = [split.test[i] for i in np.random.default_rng(0).permutation(len(split.test))[: side**2]]
     truth = np.array([row["label"] for row in rows])
     images = [np.asarray(Image.open(split.folder / row["file"]).convert("RGB")) for row in rows]
     scene = np.vstack([np.hstack(images[i : i + side]) for i in range(0, side**2, side)])
-    tile = min(images[0].shape[:2])
-
-    def accuracy(shift: int, stride: int) -> float:
-        moved = np.pad(scene, [(shift, -shift % tile)] * 2 + [(0, 0)], "symmetric")
-        found = classifier.map(moved, stride=stride)
-        ys, xs = (np.flatnonzero(starts % tile == shift)[:side] for starts in (found.ys, found.xs))
-        return round(100 * float(np.mean(found.labels[np.ix_(ys, xs)].ravel() == truth)), 1)
-
-    result: dict[str, Any] = {
-        "shared": classifier.model_.placeless,
-        "one by one": round(100 * float(np.mean(classifier.predict(images) == truth)), 1),
-        "on the tiles": accuracy(0, tile),
-        "across them by a quarter": accuracy(tile // 4, tile // 4),
-        "across them by half": accuracy(tile // 2, tile // 2),
-    }
+    tile, alone = min(images[0].shape[:2]), classifier.predict(images)
+    result = {"one by one": 100 * np.mean(alone == truth)}
+    for name, stride in ("half", tile // 2), ("a quarter", tile // 4):
+        # The images begin one stride in, so no window on one begins at a multiple of the tile.
+        found = classifier.map(np.pad(scene, [(stride, 0)] * 2 + [(0, 0)], "wrap"), stride=stride)
+        labels = found.labels[1 :: tile // stride, 1 :: tile // stride].ravel()
+        result[f"stride of {name}"] = 100 * np.mean(labels == truth)
+    result["same label at a quarter"] = 100 * np.mean(labels == alone)
     if repeats:
-        jobs = {f"stride {n}": partial(classifier.map, scene, stride=n) for n in (tile, tile // 4)}
-        result["processor seconds"] = _seconds(dict(jobs), repeats)
-    report(f"map-{name}", result)
+        jobs = {str(n): partial(classifier.map, scene, stride=n) for n in (tile, tile // 4)}
+        whole, quarter = _seconds(dict(jobs), repeats).values()
+        result |= {"processor seconds of whole tiles": whole, "cost of a quarter": quarter / whole}
+    return result
+
+
+@app.command()
+@click.argument("suite", type=Path)
+@click.argument("name")
+@click.option("--splits", default="1,2,3")
+@click.option("--preset", default="default")
+@click.option("--side", default=12, help="Images along the mosaic's side.")
+@click.option("--models", type=Path, help="Keep the trained models here, or use these.")
+@click.option("--repeats", default=3, help="Of each timing.")
+def mosaic(
+    suite: Path, name: str, splits: str, preset: str, side: int, models: Path | None, repeats: int
+) -> None:
+    """Score the windows that lie on test images. Each figure is the mean of the splits."""
+    results = []
+    for number in map(int, splits.split(",")):
+        split = Split.read(suite, name, number, 0)
+        classifier = _trained(split, preset, models and models / f"{name}-{number}-{preset}.npz")
+        own = _on_mosaic(classifier.set_params(threads=1), split, side, repeats)
+        results.append({"windows share work": classifier.model_.placeless, **own})
+    means = {key: round(float(np.mean([own[key] for own in results])), 2) for key in results[0]}
+    report(f"map-{name}", means)
 
 
 def _write_huge(path: Path, side: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from akic._arrays import Array, Doubles, Indices
 
 # Okabe and Ito's colours, which stay apart for the colour-blind, and then hues by the golden angle.
-_FIRST = "0072b2", "e69f00", "009e73", "d55e00", "56b4e9", "f0e442", "cc79a7"
+_FIRST = "0072b2", "e69f00", "009e73", "cc79a7", "f0e442", "56b4e9", "d55e00"
 _NO_CLASS, UNFAMILIAR, _NO_DATA = (225, 225, 225), (128, 128, 128), (0, 0, 0)
 _RAMP, _RAMP_STEPS = "viridis", 5
 
