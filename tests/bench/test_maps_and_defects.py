@@ -25,11 +25,11 @@ def test_each_measurement_runs_at_a_tiny_size(tmp_path, rng, monkeypatch, capsys
         Image.fromarray(np.full((48, 48), 255, np.uint8)).save(f"MT_{label}/Imgs/{i}.png")
     (tmp_path / "tiles.1.csv").write_text("\n".join(rows))
 
-    run(maps.app, "mosaic", ".", "tiles", "--side", 2, "--repeats", 1)
+    run(maps.app, "mosaic", ".", "tiles", "--splits", 1, "--side", 2, "--repeats", 1)
     run(maps.app, "huge", ".", "--sides", 300, "--tile", 64)
     run(defects.app, "tiles", ".", ".", "--splits", 1, "--preset", "fast")
     run(defects.app, "cracks", "--height", 96, "--width", 128, "--count", 6, "--preset", "fast")
     assert "| 300 | 25 |" in capsys.readouterr().out
     found = {p.stem: json.loads(p.read_text()) for p in tmp_path.glob("bench/results/*")}
-    assert found["map-tiles"]["on the tiles"] == found["map-tiles"]["one by one"] == 100
+    assert found["map-tiles"]["stride of a quarter"] == found["map-tiles"]["one by one"] == 100
     assert found["tiles-fast"]["found"] == 4 and "local" in found["cracks"]
