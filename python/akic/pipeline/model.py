@@ -1,5 +1,6 @@
 """A fitted image model as plain arrays. Nothing here imports scikit-learn."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY
@@ -294,7 +295,8 @@ class ImageModel(Record, ABC):
                 raise InputError(f"the inputs differ in length: {[len(rows) for rows in given]}")
             total = len(given[0])
         samples = enumerate([None] * total if images is None else images)
-        size = max(1, min(_BATCH, total // (2 * runtime.workers)))
+        # BLAS rounds by the shape of a batch, so that must not follow the number of threads.
+        size = max(1, min(_BATCH, math.isqrt(total)))
         tasks = iter(lambda: list(islice(samples, size)), [])
         functions = {name: inputs[name] for name in self.recipe.functions}
 
