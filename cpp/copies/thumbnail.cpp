@@ -21,7 +21,6 @@ Matrix<std::uint8_t> block_means(In<std::uint8_t> values, Index factor) {
     }
     for (Index j = 0; j < columns; ++j) {
       const Index wide = std::min(factor, width - j * factor);
-      // Dividing by a product in 24 bits rounds as Pillow's `reduce` does.
       const std::uint32_t count = std::uint32_t(tall * wide), inverse = (1u << 24) / count;
       for (int c = 0; c < channels; ++c) {
         std::uint32_t total = count / 2;

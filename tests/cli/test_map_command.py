@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 from akic import load_model
@@ -15,7 +16,7 @@ def test_predict_points_to_map_and_map_writes_each_kind(akic, model, rng, tmp_pa
     outcome = akic("map", model, "scene.png", "-o", "m.csv", "-o", "m.tif", "-o", "m.png", "--json")
     summary = json.loads(outcome.out)
     assert summary["windows"] == 16 == summary["classes"]["dots"] + summary["unfamiliar"]
-    assert np.asarray(Image.open("m.tif")).shape == (150, 200) and (tmp_path / "m.png").exists()
+    assert tifffile.imread("m.tif").shape == (150, 200) and (tmp_path / "m.png").exists()
     for name, message in (("scene.png", "also an input"), ("m.jpg", "must end in")):
         outcome = akic("map", model, "scene.png", "-o", name)
         assert outcome.status == 2 and message in outcome.err

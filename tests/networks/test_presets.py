@@ -42,7 +42,7 @@ def test_a_preset_learns_alike_on_any_number_of_threads(name, write, tmp_path):
 
 def test_a_network_replaces_only_a_network(own):
     layers = ["layer2", "layer3", "layer4", "embedding"]
-    assert chosen_recipe("deep", None, own).names == [*layers, "pixel-patches"]
+    assert chosen_recipe("deep-fast", None, own).names == [*layers, "pixel-patches"]
     assert chosen_recipe("fast", None, own).names == [*layers, *preset("fast").names]
 
 

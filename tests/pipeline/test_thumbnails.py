@@ -23,7 +23,12 @@ def clouds(rng, count):
 def test_a_thumbnail_is_what_stored_models_were_made_with(shape, rng):
     pixels = rng.integers(60, 200, shape, np.uint8)
     factor = max(1, min(shape[:2]) // 96)
-    picture = Image.fromarray(pixels).reduce(factor)
+    tops, lefts = (range(0, side, factor) for side in shape[:2])
+    sums, counts = (
+        np.add.reduceat(np.add.reduceat(own, tops), lefts, axis=1)
+        for own in (pixels.astype(int), np.ones(shape, int))
+    )
+    picture = Image.fromarray(((sums + counts // 2) * (2**24 // counts) >> 24).astype(np.uint8))
     box = 0, 0, shape[1] / factor, shape[0] / factor
     grey = np.asarray(picture.convert("F").resize((48, 48), Image.Resampling.BILINEAR, box))
     found, colour = thumbnail(from_array(pixels))
