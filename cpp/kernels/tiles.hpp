@@ -10,8 +10,8 @@
 //   pack(row, first, count, out)    packs entries, pads to a whole step, and returns their RowSums
 //   step(total, x, y)               adds one step; x(i) and y(i) give word i as Lanes
 //   concluded(sums)                 if present: a whole row's RowSums, as `finish` wants them
-//   finish(total, x_sums, y_sums)   the distance or, of floats, a negative value if it must be
-//   redone pair(x, y, size)                one distance, the plain way
+//   finish(total, x_sums, y_sums)   the distance; of floats, negative if it must be redone
+//   pair(x, y, size)                one distance, the plain way
 #pragma once
 
 #include <optional>

@@ -6,9 +6,7 @@
 #include <exception>
 
 #ifdef __linux__
-#ifndef _WIN32
 #include <pthread.h>
-#endif
 #endif
 
 namespace akic {
@@ -64,9 +62,7 @@ int openmp_threads() { return omp_get_max_threads(); }
 
 void release_threads_before_fork() {
 #ifdef __linux__
-#ifndef _WIN32
   pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-#endif
 #endif
 }
 
