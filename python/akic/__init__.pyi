@@ -13,7 +13,7 @@ from . import vocabulary as vocabulary
 from ._errors import InputError as InputError
 from ._native.threads import using_threads as using_threads
 from .channels.recipe import Recipe as Recipe
-from .classification import Planner as Planner
+from .classification import Trainer as Trainer
 from .classification._estimator import ImageClassifier as ImageClassifier
 from .classification._estimator import ImageRegressor as ImageRegressor
 from .io.dataset import Dataset as Dataset

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from akic import Dataset, ImageClassifier
+from akic import Dataset, ImageClassifier, load
 from samples import CLASSES, texture
 
 SMALL = ("--recipe", "small.toml")
@@ -115,13 +115,13 @@ def test_names_stay_text_in_csv_and_html(akic, data):
 
 
 def test_explain_lights_the_part_that_shows_the_class(akic, model, rng):
-    image = texture("across", rng, (120, 120))
-    image[:, 30:] = texture("down", rng, (120, 90))
+    image = rng.normal(128, 13, (120, 120, 3)).astype(np.uint8)
+    image[:, 45:] = texture("down", rng, (120, 75))
     Image.fromarray(image).save("mixed.png")
     assert ",down," in akic("predict", model, "mixed.png", "--explain").out.splitlines()[1]
     drawn = np.asarray(Image.open("explanations/1-mixed.png"), float)[:, 120:]
     redness = drawn[..., 0] - drawn[..., 2]
-    assert redness[:, 50:].mean() > 3 * redness[:, :20].mean()
+    assert redness[:, 60:].mean() > 3 * redness[:, :30].mean()
 
 
 def test_check_lists_what_is_wrong(akic, data):
@@ -229,3 +229,12 @@ def test_check_says_what_the_estimator_does_without_the_training_libraries(data,
     *lines, modules = subprocess.check_output(command, text=True).splitlines()
     assert json.loads("".join(lines)) == ImageClassifier(**options).check(Dataset.open(data))
     assert not {"sklearn", "scipy", "libsvm"} & set(modules.split())
+
+
+def test_train_makes_the_estimators_model_without_scikit_learn(data):
+    code = "import sys, akic.cli\ntry: akic.cli.main()\nfinally: print(*sys.modules)"
+    command = [sys.executable, "-c", code, "train", data, "--preset=fast", "-o", "m.npz", "-q"]
+    assert "sklearn" not in subprocess.check_output(command, text=True).split()
+    train, test = (Dataset.open(data, split=name) for name in ("train", "test"))
+    expected = ImageClassifier("fast").fit(train).predict_proba(test)
+    np.testing.assert_array_equal(load("m.npz").predict_proba(test), expected)

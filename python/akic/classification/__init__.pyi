@@ -1,3 +1,3 @@
 from ._estimator import ImageClassifier as ImageClassifier
 from ._estimator import ImageRegressor as ImageRegressor
-from ._planning import Planner as Planner
+from ._trainer import Trainer as Trainer

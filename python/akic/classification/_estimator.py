@@ -10,9 +10,9 @@ from akic._arrays import Doubles
 from akic.channels.bands import Bands
 from akic.channels.presets import Preset
 from akic.channels.recipe import Recipe
-from akic.classification._model import Classifier, Regressor
-from akic.classification._planning import KernelPlanning, ValueFusion
-from akic.classification._routes import Route, Routes
+from akic.classification._model import Classifier
+from akic.classification._routes import Route
+from akic.classification._trainer import KernelTraining, ValueFusion
 from akic.fusion.fused import Fusion
 from akic.io.files import PathLike
 from akic.io.raster import Rule
@@ -21,23 +21,15 @@ from akic.learning.folds import FoldCount
 from akic.pipeline.classifier import ClassEstimator
 from akic.pipeline.estimator import ImageEstimator
 from akic.pipeline.examples import Examples, Images
-from akic.pipeline.plan import Plan
-from akic.pipeline.training import Learned, Prepared
 
 
-class _AggregatedKernels(KernelPlanning, ImageEstimator):
+class _AggregatedKernels(KernelTraining, ImageEstimator):
     model_: Classifier
 
     @property
     def channel_weights_(self) -> Doubles:
         """(classes, channels). Each row sums to 1."""
         return self.model_.weights
-
-    def _learn(self, prepared: Prepared, plan: Plan) -> Learned:
-        routes = Routes(prepared, self.fusion, Regressor if self._regression else Classifier)
-        if plan.route == "linear":
-            return routes.linear(every_fold=self._every_fold(prepared.recipe))
-        return routes.kernel() if plan.route == "kernel" else routes.shared()
 
     @classmethod
     def _settings(cls, model: Classifier) -> dict[str, Any]:

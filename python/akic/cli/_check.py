@@ -46,10 +46,10 @@ def check(**options: Any) -> None:
     """Show how data is read, its faults, and what training will need."""
     from akic.cli import _setup
 
-    planner = _setup.planner(options)
+    trainer = _setup.trainer(options)
     data = _setup.dataset(options, options["task"], options["split"])
     inputs = _setup.inputs(options, data.paths)
-    result = planner.check(data, inputs=inputs, split=options["split"])
+    result = trainer.check(data, inputs=inputs, split=options["split"])
     show(result, _lines(result), as_json=options["as_json"])
     if result["errors"] or result["unreadable"]:
         sys.exit(2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from inspect import signature
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
@@ -16,7 +17,7 @@ Options = dict[str, Any]
 """A command's options by name, as click passes them."""
 
 _READING = "label_column", "group_column", "file_column", "separator", "encoding", "uncertain"
-_METHODS = {"kernels": "ImageClassifier", "mil": "mil.SceneClassifier"}
+_METHODS = {"kernels": "Trainer", "mil": "mil.SceneClassifier"}
 _METHODS |= {"metric": "metric_learning.MetricClassifier", "local": "mil.LocalClassifier"}
 _SETTINGS = "preset", "recipe", "encoder", "fusion", "route", "memory", "folds", "class_weight"
 
@@ -137,24 +138,16 @@ def _settings(options: Options) -> Options:
     return settings | running(options) | caching(options)
 
 
-def estimator(options: Options) -> Any:
-    """Return the estimator that ``--method``, ``--task`` and the settings stand for."""
-    method, regression = options["method"], options["task"] == "regression"
-    if regression and method != "kernels":
-        raise InputError(f"--task regression does not apply to --method {method}")
-    result = attrgetter("ImageRegressor" if regression else _METHODS[method])(akic)()
-    settings = _settings(options)
-    if "preset" in settings and "preset" not in result.get_params():
+def trainer(options: Options) -> Any:
+    """Return what trains as ``--method``, ``--task`` and the settings say."""
+    method, settings = options["method"], _settings(options)
+    if options["task"] == "regression":
+        if method != "kernels":
+            raise InputError(f"--task regression does not apply to --method {method}")
+        settings["regression"] = True
+    taken = signature(kind := attrgetter(_METHODS[method])(akic)).parameters
+    if "preset" in settings and "preset" not in taken:
         settings["recipe"] = akic.channels.preset(settings.pop("preset"))
-    if unfit := [name.replace("_", "-") for name in settings if name not in result.get_params()]:
-        chosen = "--task regression" if regression else f"--method {method}"
-        raise InputError(f"these options do not apply to {chosen}: --{', --'.join(unfit)}")
-    return result.set_params(random_state=options["seed"], **settings)
-
-
-def planner(options: Options) -> Any:
-    """Return the `estimator` or, where there is one, what checks as it does and starts sooner."""
-    if options["method"] != "kernels":
-        return estimator(options)
-    regression = options["task"] == "regression"
-    return akic.Planner(regression=regression, **_settings(options))
+    if unfit := [name.replace("_", "-") for name in settings if name not in taken]:
+        raise InputError(f"these options do not apply to --method {method}: --{', --'.join(unfit)}")
+    return kind(random_state=options["seed"], **settings)

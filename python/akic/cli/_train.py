@@ -38,28 +38,28 @@ def train(output: Path, **options: Any) -> None:
     from akic.cli._scores import score_lines, write_files
     from akic.pipeline.splits import TRAINING_SPLITS
 
-    estimator, whole = _setup.estimator(options), _setup.dataset(options, options["task"])
+    trainer, whole = _setup.trainer(options), _setup.dataset(options, options["task"])
     kinds = {"output": "model", "report": "report", "held_out": "held-out"}
     _setup.require_outputs(options | {"output": output}, whole.paths, **kinds)
     data = _setup.chosen_split(whole, options, TRAINING_SPLITS)
     inputs = _setup.inputs(options, data.paths)
     with _setup.executor(options) as executor:
-        estimator.fit(data, inputs=inputs, skip_bad=options["skip_bad"], executor=executor)
-    estimator.save(output)
+        trainer.fit(data, inputs=inputs, skip_bad=options["skip_bad"], executor=executor)
+    trainer.model_.save(output)
     say(f"Saved {output} ({size_text(output.stat().st_size)}).", quiet=options["quiet"])
 
-    evaluation, model = estimator.held_out_, estimator.model_
+    evaluation, model = trainer.held_out_, trainer.model_
     summary = evaluation.summary(options["seed"])
     title = f"Held-out scores on {len(evaluation)} training images, in {evaluation.method}:"
     result = {
         "model": str(output),
-        "images": len(data) - len(estimator.skipped_),
+        "images": len(data) - len(trainer.skipped_),
         "classes": [] if model.calibration.regression else list(map(str, model.classes)),
-        "skipped": list(map(str, estimator.skipped_)),
+        "skipped": list(map(str, trainer.skipped_)),
         "held_out": summary if len(evaluation) else None,
         "notes": evaluation.notes,
-        "plan": asdict(estimator.plan_),
-        "seconds": {step: round(time, 2) for step, time in estimator.seconds_.items()},
+        "plan": asdict(trainer.plan_),
+        "seconds": {step: round(time, 2) for step, time in trainer.seconds_.items()},
     }
     lines = [title if len(evaluation) else "There are no held-out scores."]
     show(result, lines + score_lines(summary, by_class=False), as_json=options["as_json"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from akic._arrays import Indices
 from akic._errors import InputError
-from akic._runtime import Runtime, serial_blas
+from akic._runtime import Runtime
 from akic.channels.inputs import require_inputs
 from akic.learning.evaluation import Evaluation, evaluation_of, require_comparable
 from akic.pipeline.copies import find_copies
@@ -19,14 +19,13 @@ if TYPE_CHECKING:
 
 
 def _unseen(
-    model: "ImageModel", examples: Examples, include_training: bool
+    model: "ImageModel", examples: Examples, include_training: bool, runtime: Runtime
 ) -> tuple[Indices, list[str]]:
     """Return the rows to measure on, and what there is to say about the others."""
     rows = np.arange(len(examples.rows))
     if not (model.memory and examples.corpus):
         return rows, []
-    with serial_blas:
-        seen = model.memory.knows(examples.corpus.infos)
+    seen = model.memory.knows(examples.corpus.infos, runtime.local().stream)
     found = f"{seen.sum()} of the {len(seen)} images are training images or copies of them"
     option = "--include-training (include_training in Python)"
     if include_training or not seen.any():
@@ -46,7 +45,7 @@ def evaluate(
     require_comparable(given.targets, model.classes, model.calibration)
     require_inputs(model.recipe, given.inputs)
     examples = given.scanned(runtime, skip_bad=skip_bad)
-    rows, notes = _unseen(model, examples, include_training)
+    rows, notes = _unseen(model, examples, include_training, runtime)
     if not examples.inputs:  # A matrix among the inputs could not lose rows.
         examples, rows = examples.subset(rows), np.arange(len(rows))
     scored = list(model.stream(examples.images, examples.inputs, runtime, len(examples.rows)))

@@ -7,7 +7,7 @@ nearly agree, and a hash says almost nothing about an image that one does not ha
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Self
 
@@ -17,6 +17,7 @@ from akic._arrays import Array, Floats
 from akic._native import core
 from akic._records import Record
 from akic._runtime import batches
+from akic.pipeline.copies import Map
 from akic.pipeline.scan import ImageInfo
 from akic.pipeline.thumbnails import POSES, as_rows, is_mostly_flat
 
@@ -45,13 +46,16 @@ def _projections(width: int) -> tuple[Floats, Floats]:
 
 def _hashes(infos: Sequence[ImageInfo], pose: int = 0) -> Array:
     """Return (n, 4) uint64, with zeros for images that have no detail to be known by."""
-    found = []
-    for part in batches(len(infos), 256):
-        rows = core.phases(as_rows([info.thumbnail for info in infos[part]]), pose, *_BAND)
-        directions, offsets = _projections(rows.shape[1])
-        bits = np.floor(rows @ directions + offsets).astype(np.int8) & 1
-        found.append(np.packbits(bits * (np.vecdot(rows, rows) > _LEAST_DETAIL)[:, None], axis=1))
-    return np.concatenate(found).view("<u8")
+    rows = core.phases(as_rows([info.thumbnail for info in infos]), pose, *_BAND)
+    directions, offsets = _projections(rows.shape[1])
+    bits = np.floor(rows @ directions + offsets).astype(np.int8) & 1
+    return np.packbits(bits * (np.vecdot(rows, rows) > _LEAST_DETAIL)[:, None], axis=1).view("<u8")
+
+
+def _in_batches(
+    function: Callable[[Sequence[ImageInfo]], Array], infos: Sequence[ImageInfo], map_: Map
+) -> Array:
+    return np.concatenate(list(map_(function, [infos[own] for own in batches(len(infos), 256)])))
 
 
 def _keys(infos: Sequence[ImageInfo]) -> Array:
@@ -73,29 +77,33 @@ class Memory(Record, tag="Memory"):
     """(n, 3) float16: the mean colour of 8-bit pictures, and NaN for other images."""
 
     @classmethod
-    def of(cls, infos: Sequence[ImageInfo]) -> Self:
-        """Remember scanned images."""
+    def of(cls, infos: Sequence[ImageInfo], map_: Map = map) -> Self:
+        """Remember scanned images. `map_` runs the work, perhaps on threads."""
         keys, first = np.unique(_keys(infos), return_index=True)
         distinct = [infos[i] for i in first.tolist()]
-        return cls(keys, _hashes(distinct), _colours(distinct))
+        return cls(keys, _in_batches(_hashes, distinct, map_), _colours(distinct))
 
-    def knows(self, infos: Sequence[ImageInfo]) -> Array:
+    def knows(self, infos: Sequence[ImageInfo], map_: Map = map) -> Array:
         """Return whether each is a training image, perhaps saved again, resized or flipped."""
         known = np.isin(_keys(infos), self.keys)
-        if not len(rows := np.flatnonzero(~known)):
-            return known
-        others = [infos[i] for i in rows.tolist()]
-        words = np.ascontiguousarray(self.hashes.T)
+        if len(rows := np.flatnonzero(~known)):
+            known[rows] = _in_batches(self._has_copies, [infos[i] for i in rows.tolist()], map_)
+        return known
+
+    def _has_copies(self, infos: Sequence[ImageInfo]) -> Array:
+        found, words = np.zeros(len(infos), bool), np.ascontiguousarray(self.hashes.T)
         for pose in range(POSES):
-            hashes = _hashes(others, pose)
-            for part in batches(len(rows), 2**16 // len(self.keys)):
+            hashes = _hashes(infos, pose)
+            for part in batches(len(infos), 2**16 // len(self.keys)):
                 distances = np.zeros((len(hashes[part]), len(self.keys)), np.uint16)
                 for bits, word in zip(hashes[part].T, words, strict=True):
                     distances += np.bitwise_count(bits[:, None] ^ word)
                 near = (distances.min(axis=1) <= _FURTHEST) & hashes[part].any(axis=1)
-                for row, own in zip(rows[part][near].tolist(), distances[near], strict=True):
-                    known[row] |= self._stands_out(infos[row], own)
-        return known
+                for row, own in zip(
+                    part.start + np.flatnonzero(near), distances[near], strict=True
+                ):
+                    found[row] |= self._stands_out(infos[row], own)
+        return found
 
     def _stands_out(self, info: ImageInfo, distances: Array) -> bool:
         """Whether an image of its colour is far nearer than those that only share its layout."""
