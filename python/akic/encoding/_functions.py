@@ -1,16 +1,25 @@
 """Encodings of one set of descriptors, against akic's or scikit-learn's fitted vocabularies."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from akic._arrays import Floats, as_matrix, require_finite
+from akic._arrays import Array, Floats, as_matrix, require_finite
 from akic._errors import InputError
 from akic.encoding.encoders import BagOfWords, Encoder, Fisher, SuperVector, Vlad
 from akic.vocabulary.kmeans import Codebook
 from akic.vocabulary.mixture import Mixture
 from akic.vocabulary.pooling import UNPOOLED
+
+
+# A few descriptors take less time to encode than these would to make, or `min` to start.
+_WHOLE, _fisher = np.ones((1, 1)), lru_cache(maxsize=16, typed=True)(Fisher)
+
+
+def _least(values: Array) -> float:
+    return float(values.item(values.argmin()))
 
 
 def _as_mixture(gmm: Any) -> Mixture:
@@ -21,7 +30,7 @@ def _as_mixture(gmm: Any) -> Mixture:
     means = as_matrix(gmm.means_, "gmm.means_", np.float64)
     variances = as_matrix(gmm.covariances_, "gmm.covariances_", np.float64, columns=means.shape[1])
     weights = as_matrix([gmm.weights_], "gmm.weights_", np.float64, columns=len(means))[0]
-    if len(variances) != len(means) or variances.min() <= 0 or weights.min() < 0:
+    if len(variances) != len(means) or _least(variances) <= 0 or _least(weights) < 0:
         raise InputError("gmm needs a weight and positive variances for each of its means")
     return Mixture(weights, means, variances)
 
@@ -43,7 +52,7 @@ def _encode(encoder: Encoder, vocabulary: Mixture | Codebook, descriptors: Array
     )
     sums = encoder.sums(vocabulary, rows, UNPOOLED)
     require_finite(sums, "descriptors")
-    return np.asarray(encoder.vectors(vocabulary, sums, np.ones((1, 1)))[0])
+    return np.asarray(encoder.vectors(vocabulary, sums, _WHOLE)[0])
 
 
 def fisher_vector(
@@ -78,7 +87,7 @@ def fisher_vector(
     (2 K D,) float32 array, or (2 K D + K - 1,) with `weight_terms`
     """
     mixture = _as_mixture(gmm)
-    encoder = Fisher(len(mixture.weights), root, per_component, l2, weight_terms, min_posterior)
+    encoder = _fisher(len(mixture.weights), root, per_component, l2, weight_terms, min_posterior)
     return _encode(encoder, mixture, descriptors)
 
 
