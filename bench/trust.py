@@ -116,7 +116,8 @@ def regression(suite: Path, recipe: Path | None, seeds: list[str], cells: tuple[
         model = akic.ImageRegressor(recipe=recipe).fit(paths[train], values[train])
         measures = model.evaluate(paths[test], values[test]).measures()
         results.append(measures | {"held_out_r2": model.held_out_.measures()["r2"]})
-    report("regression", {key: [round(own[key], 3) for own in results] for key in results[0]})
+    each = {key: [round(own[key], 3) for own in results] for key in results[0]}
+    report("regression", each | {"mean_r2": round(np.mean([own["r2"] for own in results]), 4)})
 
 
 if __name__ == "__main__":
