@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 
 from akic._errors import InputError
-from akic.channels._samplers import Dense
+from akic.channels._samplers import USUAL_KEYPOINTS, Dense
 from akic.channels._whole import BlockHistograms, GaussianParts
 from akic.channels.costs import raw_dimension, vector_bytes
 from akic.channels.recipe import Channel, Recipe
 from akic.features import Descriptor
 
-_USUAL_PIXELS, _USUAL_KEYPOINTS, _BINS_OF_A_BLOCK = 100_000, 1000, 203
+_USUAL_PIXELS, _BINS_OF_A_BLOCK = 100_000, 203
 _MOST = {
     "pixels after enlarging": 200_000_000,
     "values in a descriptor": 16_384,
@@ -30,7 +30,7 @@ def _sizes(channel: Channel, pixels: int) -> Iterator[tuple[str, float]]:
                 yield "descriptor values an image", sum(levels) / sampler.step**2 * length
             else:
                 patch = descriptor.extent + 2 * descriptor.margin
-                yield "pixels after enlarging", _USUAL_KEYPOINTS * patch**2
+                yield "pixels after enlarging", USUAL_KEYPOINTS * patch**2
     elif isinstance(descriptor, BlockHistograms):
         square = math.gcd(*descriptor.block, descriptor.stride)
         values = descriptor.height * descriptor.width * _BINS_OF_A_BLOCK

@@ -11,7 +11,7 @@ from akic.channels.context import ImageContext
 from akic.features import Descriptor, Features, dog_keypoints, harris_laplace
 from akic.features.pixels import FIRST, LEVELS, RATIO, Levels, Zoom, pyramid_zooms
 
-_USUAL_KEYPOINTS, _DETECTING_A_PIXEL = 1000, 1.2e-7
+USUAL_KEYPOINTS, _DETECTING_A_PIXEL = 1000, 1.2e-7
 
 
 class Sampler(Record, ABC):
@@ -81,13 +81,13 @@ class Keypoints(Sampler):
         return descriptor.at_frames(pixels, frames)
 
     def count(self, descriptor: Descriptor, pixels: float) -> float:
-        return _USUAL_KEYPOINTS
+        return USUAL_KEYPOINTS
 
     def shared_seconds(
         self, descriptor: Descriptor, pixels: float, bands: int
     ) -> dict[Hashable, float]:
-        area = _USUAL_KEYPOINTS * (descriptor.extent + 2 * descriptor.margin) ** 2
-        describing = descriptor.seconds(area, _USUAL_KEYPOINTS, bands)
+        area = USUAL_KEYPOINTS * (descriptor.extent + 2 * descriptor.margin) ** 2
+        describing = descriptor.seconds(area, USUAL_KEYPOINTS, bands)
         return {self: _DETECTING_A_PIXEL * pixels, (self, descriptor): 2 * describing}
 
 

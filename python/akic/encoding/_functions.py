@@ -13,7 +13,6 @@ from akic.vocabulary.kmeans import Codebook
 from akic.vocabulary.mixture import Mixture
 from akic.vocabulary.pooling import UNPOOLED
 
-
 # A few descriptors take less time to encode than these would to make, or `min` to start.
 _WHOLE, _fisher = np.ones((1, 1)), lru_cache(maxsize=16, typed=True)(Fisher)
 

@@ -31,10 +31,7 @@ class Norm(Record, tag="Norm"):
 
     def oddness(self, white: Floats) -> Floats:
         """Return each whitened row's squared distance to the nearest centre."""
-        with serial_blas:
-            nearness = self.centres @ white.T
-        nearness -= np.vecdot(self.centres, self.centres)[:, None] / 2
-        return np.asarray(np.vecdot(white, white) - 2 * nearness.max(axis=0))
+        return Codebook(self.centres).nearest(white).distances
 
 
 class WhitenedCentres(VocabularySpec, tag="WhitenedCentres"):

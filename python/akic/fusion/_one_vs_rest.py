@@ -75,7 +75,7 @@ def _train(
 
 
 @dataclass(frozen=True)
-class Trainer:
+class OneVsRest:
     """Trains on subsets of one problem. Results are expansions over the subset's samples."""
 
     matrices: Sequence[Floats]

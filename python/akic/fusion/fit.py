@@ -10,7 +10,7 @@ import numpy as np
 from akic._arrays import Array, Doubles, Floats, Indices
 from akic._records import checked
 from akic._runtime import Runtime, serial_blas
-from akic.fusion._one_vs_rest import Trainer
+from akic.fusion._one_vs_rest import OneVsRest
 from akic.fusion._planes import starting_weights
 from akic.fusion._weights import regression_weights, search_weights, searched_classes
 from akic.fusion.fused import Fused, Fusion, combine
@@ -38,23 +38,23 @@ class _Evidence(NamedTuple):
     """The classes that were tried."""
 
 
-def _cross_scores(trainer: Trainer, folds: Folds) -> dict[tuple[int, int], _Evidence]:
+def _cross_scores(problem: OneVsRest, folds: Folds) -> dict[tuple[int, int], _Evidence]:
     """Train every channel on each third alone, and score each other third with it.
 
     The pairs that leave a third out then know nothing of its labels, which training on two thirds
     would not allow. It is also a quarter of the work.
     """
-    whole, thirds = trainer.targets, _thirds(folds)
+    whole, thirds = problem.targets, _thirds(folds)
     columns = searched_classes(whole.flags)
     targets = replace(whole, flags=whole.flags[:, columns], classes=whole.classes[columns])
-    trainer = replace(trainer, targets=targets)
-    experts = [trainer.separately(rows) for rows in thirds]
+    problem = replace(problem, targets=targets)
+    experts = [problem.separately(rows) for rows in thirds]
 
     def evidence(a: int, b: int) -> _Evidence:
         answers = targets.answers[thirds[b]]
         if targets.values is None:
             answers = targets.known_without(thirds[b], thirds[a])
-        scores = trainer.scores(experts[a], thirds[a], thirds[b])
+        scores = problem.scores(experts[a], thirds[a], thirds[b])
         return _Evidence(scores.astype(np.float32), answers, columns)
 
     return {pair: evidence(*pair) for pair in permutations(range(len(thirds)), 2)}
@@ -64,50 +64,50 @@ def _thirds(folds: Folds) -> list[Indices]:
     return [np.flatnonzero(folds.thirds == third) for third in range(folds.thirds.max() + 1)]
 
 
-def _equal(trainer: Trainer) -> Doubles:
-    channels = len(trainer.matrices)
-    return np.full((len(trainer.targets.classes), channels), 1 / channels)
+def _equal(problem: OneVsRest) -> Doubles:
+    channels = len(problem.matrices)
+    return np.full((len(problem.targets.classes), channels), 1 / channels)
 
 
 def _mixing(
-    trainer: Trainer, evidence: Sequence[_Evidence], planes: Indices, gated: bool
+    problem: OneVsRest, evidence: Sequence[_Evidence], planes: Indices, gated: bool
 ) -> _Mixing:
     if not evidence:
-        return _Mixing(_equal(trainer))
+        return _Mixing(_equal(problem))
     scores = np.concatenate([part.scores for part in evidence], axis=1)
     answers = np.concatenate([part.answers for part in evidence])
-    regression = trainer.targets.values is not None
+    regression = problem.targets.values is not None
     start = starting_weights(scores, answers, (answers != 0) | regression, planes)
     if regression:
         return _Mixing(regression_weights(scores[..., 0].astype(np.float64), answers[:, 0], start))
     columns = evidence[0].columns
-    weights = search_weights(scores, answers, columns, len(trainer.targets.classes), start)
+    weights = search_weights(scores, answers, columns, len(problem.targets.classes), start)
     if not gated:
         return _Mixing(weights)
     gate = Gate.fit(scores.astype(np.float64), answers, weights[columns])
     return _Mixing(weights, replace(gate, weights=weights))
 
 
-def _mixings(trainer: Trainer, folds: Folds, planes: Indices, fusion: Fusion) -> list[_Mixing]:
+def _mixings(problem: OneVsRest, folds: Folds, planes: Indices, fusion: Fusion) -> list[_Mixing]:
     """Return the mixing chosen without each third in turn, and then the one chosen with all."""
     count = len(_thirds(folds))
-    if fusion not in _SEARCHED or len(trainer.matrices) == 1 or count == 1:
-        return [_Mixing(_equal(trainer))] * (count + 1)
-    pairs = _cross_scores(trainer, folds)
+    if fusion not in _SEARCHED or len(problem.matrices) == 1 or count == 1:
+        return [_Mixing(_equal(problem))] * (count + 1)
+    pairs = _cross_scores(problem, folds)
 
     def without(third: int) -> _Mixing:
         evidence = [part for pair, part in pairs.items() if third not in pair]
-        return _mixing(trainer, evidence, planes, fusion == "gated")
+        return _mixing(problem, evidence, planes, fusion == "gated")
 
     # The search with all thirds takes longest, so it starts first.
-    return list(trainer.runtime.local().stream(without, range(count, -1, -1)))[::-1]
+    return list(problem.runtime.local().stream(without, range(count, -1, -1)))[::-1]
 
 
-def _fuse(trainer: Trainer, rows: Indices, mixing: _Mixing, fusion: Fusion) -> Fused:
+def _fuse(problem: OneVsRest, rows: Indices, mixing: _Mixing, fusion: Fusion) -> Fused:
     if fusion not in ("late", "gated"):
-        expansions, weights = trainer.together(rows, mixing.weights, learn_weights=fusion == "mkl")
+        expansions, weights = problem.together(rows, mixing.weights, learn_weights=fusion == "mkl")
         return Fused(tuple(expansions), weights)
-    expansions = trainer.separately(rows)
+    expansions = problem.separately(rows)
     if mixing.gate is None:
         expansions = list(map(Expansion.times, expansions, mixing.weights.T))
     return Fused(tuple(expansions), mixing.weights, mixing.gate)
@@ -158,21 +158,23 @@ class Fusing:
         work = _work(targets, folds, len(active), fusion)
         with self.runtime.step("Training", work) as advance, serial_blas:
             used = [matrices[m] for m in active], [self.kinds[m] for m in active]
-            trainer = Trainer(*used, targets, self.learning, self.runtime, advance, _room(used[0]))
-            *without_third, mixing = _mixings(trainer, folds, self._planes()[active], fusion)
+            problem = OneVsRest(
+                *used, targets, self.learning, self.runtime, advance, _room(used[0])
+            )
+            *without_third, mixing = _mixings(problem, folds, self._planes()[active], fusion)
 
             def score(others: Indices, rows: Indices) -> Doubles:
                 own = without_third[folds.thirds[rows[0]]]
-                expansions = _fuse(trainer, others, own, fusion).expansions
-                return combine(trainer.scores(expansions, others, rows), own.gate)
+                expansions = _fuse(problem, others, own, fusion).expansions
+                return combine(problem.scores(expansions, others, rows), own.gate)
 
             held_out = HeldOut.of(targets, folds, score)
-            fused = _fuse(trainer, np.arange(len(targets)), mixing, fusion)
+            fused = _fuse(problem, np.arange(len(targets)), mixing, fusion)
         return _with_idle_channels(fused, active, len(matrices)), held_out
 
     def weights(self, matrices: Sequence[Floats], targets: Targets, folds: Folds) -> Doubles:
         """Return only the (classes, channels) weights."""
-        trainer = Trainer(
+        problem = OneVsRest(
             matrices,
             self.kinds,
             targets,
@@ -184,9 +186,9 @@ class Fusing:
         with self.runtime.step("Weighing channels", 1), serial_blas:
             if self.fusion == "mkl":
                 everything = np.arange(len(targets))
-                return trainer.together(everything, _equal(trainer), learn_weights=True)[1]
-            evidence = list(_cross_scores(trainer, folds).values())
-            return _mixing(trainer, evidence, self._planes(), False).weights
+                return problem.together(everything, _equal(problem), learn_weights=True)[1]
+            evidence = list(_cross_scores(problem, folds).values())
+            return _mixing(problem, evidence, self._planes(), False).weights
 
 
 def _room(matrices: Sequence[Floats]) -> Floats:
