@@ -100,7 +100,7 @@ def _linear_cost(job: Job, workers: int) -> Cost:
     table, kernels = KNOTS * job.classes * width, block * block * (4 * len(job.widths) + 32)
     memory = max(weighing.memory, 5 * table + 2 * block * width + kernels)
     scores = n * job.classes * (8 + _BYTES_PER_SCORE / _HELD_OUT_FOLDS)
-    by_sample = block / 2 / _BYTE_PAIRS_A_SECOND + 3 * (job.classes + 8) / _TABLE_STEPS_A_SECOND
+    by_sample = block / 2 / _BYTE_PAIRS_A_SECOND + 0.8 * (job.classes + 64) / _TABLE_STEPS_A_SECOND
     return Cost(memory + scores, weighing.seconds + 3 * n * width * by_sample)
 
 
