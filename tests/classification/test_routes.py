@@ -69,6 +69,20 @@ def test_the_shared_route_gives_the_kernel_route_s_scores(kernel, rng, monkeypat
     assert len(shared.held_out_) == 31 and shared.held_out_.measures()["accuracy"] > 0.85
 
 
+def test_sixteen_times_the_samples_halve_the_nugget(rng, monkeypatch):
+    y = np.arange(160) % 2
+    inputs = {"v": rng.normal(size=(160, 300)) + 0.1 * y[:, None]}
+
+    def scores(nugget):
+        model = ImageClassifier(recipe=Recipe(inputs=(InputChannel("v"),), nugget=nugget))
+        return model.fit(None, y, inputs=inputs).held_out_scores_
+
+    whole, half = scores(0.6), scores(0.3)
+    monkeypatch.setattr("akic.classification._routes._WHOLE_NUGGET", 10)
+    np.testing.assert_allclose(scores(0.6), half)
+    assert not np.allclose(whole, half, atol=0.01)
+
+
 def test_the_linear_route_scores_every_fold_that_is_asked_for(rng):
     y = np.arange(200) % 2
     model = ImageClassifier(None, route="linear", folds=4)

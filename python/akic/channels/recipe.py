@@ -167,7 +167,7 @@ class Recipe(Record, tag="Recipe"):
     max_bands : int
         More bands are replaced by so many principal components.
     nugget : float
-        As in `akic.fusion.KernelFusionClassifier`.
+        As in `akic.fusion.KernelFusionClassifier`, but less beyond 1,000 images: half at 16,000.
     """
 
     channels: tuple[Channel, ...] = ()

@@ -43,6 +43,7 @@ _BYTE_PAIRS_A_SECOND, _KERNEL_ENTRIES_A_SECOND = 2e11, 7e8
 _TABLE_STEPS_A_SECOND, _SOLVED_ENTRIES_A_SECOND = 2e10, 1.5e8
 _BYTES_PER_SCORE = 72  # All that calibration and evaluation make of a held-out score.
 _HELD_OUT_FOLDS, _USUAL_KNOTS = 10, 24
+_WHOLE_NUGGET = 1000  # Samples.
 
 
 def comparison(channel: Channel | InputChannel) -> Comparison:
@@ -190,7 +191,9 @@ class Routes:
     def _fusing(self) -> tuple[list[Metric], Fusing]:
         recipe = self.prepared.recipe
         metrics, kinds = zip(*map(comparison, recipe.all_channels), strict=True)
-        learning = Learning(recipe.C, recipe.learner, nugget=recipe.nugget)
+        # Among many samples more labels conflict, and the ridge that the noise gives is of use.
+        nugget = recipe.nugget * min(1, (_WHOLE_NUGGET / len(self.prepared.targets)) ** 0.25)
+        learning = Learning(recipe.C, recipe.learner, nugget=nugget)
         mixes = [channel.mix for channel in self.prepared.recipe.channels]
         planes = [mixes.index(mix) for mix in mixes]
         return list(metrics), Fusing(kinds, self.fusion, learning, self.prepared.runtime, planes)
