@@ -210,18 +210,21 @@ def regression_preset(name: Preset) -> Recipe:
     """Return a preset's form for graded targets.
 
     An amount seldom depends on which way things face, so `default` and `best` trade their patches
-    for three channels of canonical descriptors.
+    for four channels of canonical descriptors.
     """
     recipe = preset(name)
     channels = list(recipe.channels)
     if name in ("default", "best"):
-        canonical = (
-            _detail("fine-canonical-sift", Sift(3, canonical=True), 4, 0, 256, 60),
-            _detail("coarse-canonical-sift", Sift(6, canonical=True), 4, 0, 256, 60),
-            _detail("canonical-patches", Patches(8, canonical=True), 2, 5000, 192, 28),
-        )
+        fine = _detail("fine-canonical-sift", Sift(5, canonical=True), 4, 0, 256, 60)
+        coarse = _detail("coarse-canonical-sift", Sift(9, canonical=True), 4, 0, 256, 60)
+        patches = _detail("canonical-patches", Patches(8, canonical=True), 2, 5000, 192, 28)
+        odd = Channel("odd-sift", Sift(4, canonical=True), _leaning_fine(4, 4, 0), OddMoments())
         channels = [own for own in channels if not isinstance(own.descriptor, Patches)]
-        channels += [replace(own, tag_weights=(0.2, 0.4, 1.0)) for own in canonical]
+        channels += [
+            replace(fine, tag_weights=(0.2, 0.4, 4.0)),
+            *(replace(own, tag_weights=(0.2, 0.4, 1.0)) for own in (coarse, patches)),
+            replace(odd, located=False),
+        ]
     return replace(recipe, channels=tuple(map(_with_amounts, channels)))
 
 
