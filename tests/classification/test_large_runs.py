@@ -107,17 +107,17 @@ def test_a_damaged_file_in_the_cache_is_found_and_redone(fit, work, tmp_path, ki
 
 
 def test_a_full_disk_at_any_write_loses_nothing(fit, tmp_path, monkeypatch):
-    expected, sync = fit(cache=None), os.fsync
+    expected, finish = fit(cache=None), os.replace
     failures = 0
     while True:
         writes = iter(range(10**6))
 
-        def soon_full(descriptor, writes=writes):
+        def soon_full(partial, path, writes=writes):
             if next(writes) >= 3:
                 raise OSError(errno.ENOSPC, "No space left on device")
-            sync(descriptor)
+            finish(partial, path)
 
-        monkeypatch.setattr(os, "fsync", soon_full)
+        monkeypatch.setattr(os, "replace", soon_full)
         try:
             assert fit() == expected
             break

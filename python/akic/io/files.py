@@ -75,16 +75,17 @@ def _inherit_permissions(old: Path, new: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` only once it is complete and on the disk."""
+def replacing(path: Path, *, synced: bool = True) -> Iterator[BinaryIO]:
+    """Yield a file that replaces `path` only once it is whole and, if `synced`, on the disk."""
     path = path.resolve()
     partial = path.with_name(f".{path.name[:100]}.{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
     try:
         with partial.open("xb") as file:
             _inherit_permissions(path, partial)
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if synced:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

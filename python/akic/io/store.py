@@ -2,7 +2,8 @@
 
 Files are written once, under a temporary name, and never changed, so runs may share a cache.
 A shard is two .npy arrays in one file: the vectors, then the keys of their images. Its name holds
-its checksum. The cache may be any folder, so a file is removed only if it is recognised as akic's.
+its checksum. Results have checksums too, so nothing waits for the disk: what a crash spoils is
+redone. The cache may be any folder, so a file is removed only if it is recognised as akic's.
 """
 
 import io
@@ -98,7 +99,7 @@ def write_shard(folder: Path, keys: Sequence[str], vectors: Array) -> Path:
     require_visible(folder)
     names = np.array(keys, "S")
     path = folder / f"{secrets.token_hex(6)}-{_checksum(vectors, names)}.npy"
-    with replacing(path) as file:
+    with replacing(path, synced=False) as file:
         np.save(file, vectors)
         np.save(file, names)
     return path
@@ -198,7 +199,7 @@ class Store:
         return None
 
     def keep(self, kind: str, key: str, result: object) -> None:
-        with replacing(self.folder(kind, key) / _RESULT) as file:
+        with replacing(self.folder(kind, key) / _RESULT, synced=False) as file:
             archive.write(file, kind, result)
 
     @contextmanager
