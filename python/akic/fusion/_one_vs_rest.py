@@ -17,7 +17,10 @@ from akic.learning.learners import Learner, Learning, constant
 from akic.learning.targets import Targets, learnable
 
 _MKL_ROUNDS, _MKL_TOLERANCE = 30, 0.01
-_SCORED_ROWS = 256
+_SCORED_ROWS, _JOBS_A_THREAD = 256, 8
+
+_Loaded = tuple[Learner, object]
+"""A learner, and what tells which kernel it holds."""
 
 
 class _Job(NamedTuple):
@@ -54,11 +57,14 @@ def _learn_kernel_weights(
 
 
 def _train(
-    shared: Shared, learning: Learning, samples: Targets, job: _Job
+    shared: Shared, learning: Learning, samples: Targets, idle: list[_Loaded], job: _Job
 ) -> list[tuple[Doubles, float, Doubles]]:
-    kernels = shared.open()[job.channels]
-    learner = learning.new(samples)
-    results, loaded = [], None
+    """A learner's copy of the kernel is slow to make, so it is left in `idle` for the next job."""
+    kernels, results = shared.open()[job.channels], []
+    try:
+        learner, loaded = idle.pop()
+    except IndexError:
+        learner, loaded = learning.new(samples), None
     for flags, weights in zip(job.answers, job.weights, strict=True):
         raise_if_cancelled()
         if samples.values is None and not learnable(flags):
@@ -68,9 +74,11 @@ def _train(
                 _learn_kernel_weights(learner, kernels, flags, weights, learning.mkl_norm)
             )
         else:
-            if loaded is None or not np.array_equal(weights, loaded):
-                learner.load(kernels, loaded := weights)
+            if (wanted := (job.channels, weights.tobytes())) != loaded:
+                learner.load(kernels, weights)
+                loaded = wanted
             results.append((*learner.fit(flags), weights))
+    idle.append((learner, loaded))
     return results
 
 
@@ -134,8 +142,10 @@ class OneVsRest:
         kernels = list(self.runtime.local().stream(build, range(len(stack))))
         samples = self.targets.subset(rows)
         answers = np.ascontiguousarray(samples.answers.T)
-        # Each job makes its own copy of the kernel for libsvm, so there are few of them.
-        size = -(-len(answers) // -(-self.runtime.workers // len(parts)))
+        # A job loads a kernel, unless it follows one with the same on this machine.
+        small = len(parts) == 1 and not self.runtime.executor
+        count = self.runtime.workers * (_JOBS_A_THREAD if small else 1)
+        size = -(-len(answers) // -(-count // len(parts)))
         jobs = [
             _Job(channels, answers[classes], weights[classes], learn_weights)
             for channels, weights in parts
@@ -143,7 +153,8 @@ class OneVsRest:
         ]
         results = []
         with self.runtime.sharing(stack) as shared:
-            for done in self.runtime.stream(partial(_train, shared, self.learning, samples), jobs):
+            train = partial(_train, shared, self.learning, samples, [])
+            for done in self.runtime.stream(train, jobs):
                 self.advance(len(done) * len(rows) ** 2)
                 results += done
         duals, biases, weights = (np.array(part) for part in zip(*results, strict=True))
