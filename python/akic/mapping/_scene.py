@@ -11,10 +11,10 @@ import numpy as np
 from akic._arrays import Array
 from akic._errors import InputError
 from akic.io.appearance import as_bytes
+from akic.io.decoding import TIFF_MAGIC
 from akic.io.raster import Raster, Reading, require_memory
 from akic.io.sources import ImageLike, files_of, naming, read
 
-_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Pixel scale, tie points, transformation, the three tags of GeoKeys, and a camera's RPCs.
 _GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _PREVIEW_PIXELS = 3_000_000
@@ -48,7 +48,7 @@ def _streamed(path: Path, reading: Reading, stack: ExitStack) -> Scene | None:
         file = stack.enter_context(path.open("rb"))
     except OSError as error:
         raise InputError(error.strerror or str(error)) from error
-    if file.read(4) not in _TIFF_STARTS:
+    if file.read(4) not in TIFF_MAGIC:
         return None
     from akic.io.tiff import open_tiff
 
