@@ -68,7 +68,7 @@ def measure(extractor: Extractor, images: Sequence[Any], rounds: int) -> tuple[f
     return round(float(milliseconds), 2), round(float(outside), 1)
 
 
-def main(presets: Sequence[Any] = ("fast", "default"), count: int = 32, rounds: int = 3) -> None:
+def main(presets: Sequence[Any] = ("fast", "default"), count: int = 32, rounds: int = 15) -> None:
     results = {}
     for height, width in SHAPES:
         own = [as_bytes(to_rgb(resized(p, height + 32, width + 32))) for p in photographs()]
