@@ -9,11 +9,11 @@ from akic.channels._limits import require_feasible
 from akic.channels._network_channels import with_network
 from akic.channels._samplers import Dense, HarrisLaplace
 from akic.channels._surface import Surface
-from akic.channels.recipe import Channel, Recipe
+from akic.channels.recipe import AnyDescriptor, Channel, Recipe
 from akic.encoding import OddMoments
 from akic.encoding.encoders import Fisher, SuperVector
 from akic.encoding.regions import Layout
-from akic.features import ColourMoments, Descriptor, Hog, Patches, Sift
+from akic.features import ColourMoments, Hog, Patches, Sift
 from akic.io.files import PathLike
 
 Preset = Literal["fast", "default", "best", "thesis", "deep-fast", "deep"]
@@ -24,7 +24,7 @@ _SKIPPED = 0.01
 
 
 def _detail(
-    name: str, descriptor: Descriptor, step: int, cap: int, components: int, dimensions: int
+    name: str, descriptor: AnyDescriptor, step: int, cap: int, components: int, dimensions: int
 ) -> Channel:
     """Return a channel with many words, led by fine scales, as objects among clutter need.
 
@@ -38,7 +38,7 @@ def _detail(
 
 
 def _texture(
-    name: str, descriptor: Descriptor, sampler: Dense, components: int, dimensions: int
+    name: str, descriptor: AnyDescriptor, sampler: Dense, components: int, dimensions: int
 ) -> Channel:
     """Return a small channel that does not tell scales apart, for textures and single objects."""
     fisher = Fisher(components, min_posterior=_SKIPPED, standardised=True, stepwise=True)

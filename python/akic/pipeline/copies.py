@@ -99,7 +99,8 @@ def _neighbours(outlines: Floats, map_: Map) -> Indices:
 
     def merged(part: slice) -> Indices:
         order = np.argsort(others[part], axis=1)
-        rows, own = (np.take_along_axis(each[part], order, axis=1) for each in (others, likeness))
+        rows = np.take_along_axis(others[part], order, axis=1)
+        own = np.take_along_axis(likeness[part], order, axis=1)
         again = np.diff(rows, axis=1, prepend=-1) == 0
         rows[again], own[again] = -1, -2
         return np.take_along_axis(rows, np.argsort(-own, kind="stable")[:, :_NEIGHBOURS], axis=1)
