@@ -231,10 +231,11 @@ def test_check_says_what_the_estimator_does_without_the_training_libraries(data,
     assert not {"sklearn", "scipy", "libsvm"} & set(modules.split())
 
 
-def test_train_makes_the_estimators_model_without_scikit_learn(data):
+def test_train_makes_the_estimators_model_without_scikit_learn(data, tmp_path):
     code = "import sys, akic.cli\ntry: akic.cli.main()\nfinally: print(*sys.modules)"
-    command = [sys.executable, "-c", code, "train", data, "--preset=fast", "-o", "m.npz", "-q"]
+    model = tmp_path / "m.npz"
+    command = [sys.executable, "-c", code, "train", data, "--preset=fast", "-o", model, "-q"]
     assert "sklearn" not in subprocess.check_output(command, text=True).split()
     train, test = (Dataset.open(data, split=name) for name in ("train", "test"))
     expected = ImageClassifier("fast").fit(train).predict_proba(test)
-    np.testing.assert_array_equal(load("m.npz").predict_proba(test), expected)
+    np.testing.assert_array_equal(load(model).predict_proba(test), expected)
