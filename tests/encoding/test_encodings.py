@@ -161,3 +161,9 @@ def test_the_standardised_fisher_vector_matches_the_reference(n, dimension, size
     expected = (plain.reshape(2, size, -1) / np.sqrt(share + 0.005)[:, None]).ravel()
     found = encoder.vectors(gmm, sums, np.ones((1, 1)))[0]
     np.testing.assert_allclose(found, expected / np.abs(expected).sum(), atol=1e-5, rtol=1e-3)
+
+
+def test_a_setting_that_is_no_number_is_refused_by_name(rng):
+    rows = rng.normal(size=(50, 3))
+    with pytest.raises(akic.InputError, match="min_posterior"):
+        fisher_vector(rows, GaussianMixture(2).fit(rows), min_posterior=[0.1])

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from akic._arrays import Array, Floats, as_matrix, require_finite
 from akic._errors import InputError
+from akic._records import Fraction, checked
 from akic.encoding.encoders import BagOfWords, Encoder, Fisher, SuperVector, Vlad
 from akic.vocabulary.kmeans import Codebook
 from akic.vocabulary.mixture import Mixture
 from akic.vocabulary.pooling import UNPOOLED
 
 # A few descriptors take less time to encode than these would to make, or `min` to start.
-_WHOLE, _fisher = np.ones((1, 1)), lru_cache(maxsize=16, typed=True)(Fisher)
+_WHOLE, _fisher = np.ones((1, 1)), lru_cache(maxsize=16)(Fisher)
 
 
 def _least(values: Array) -> float:
@@ -86,7 +87,9 @@ def fisher_vector(
     (2 K D,) float32 array, or (2 K D + K - 1,) with `weight_terms`
     """
     mixture = _as_mixture(gmm)
-    encoder = _fisher(len(mixture.weights), root, per_component, l2, weight_terms, min_posterior)
+    flags = bool(root), bool(per_component), bool(l2), bool(weight_terms)
+    least = checked("min_posterior", min_posterior, Fraction)  # The cache takes only plain values.
+    encoder = _fisher(len(mixture.weights), *flags, least)
     return _encode(encoder, mixture, descriptors)
 
 
